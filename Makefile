@@ -1,0 +1,43 @@
+# `make` builds build/hotpane and installs nothing. `make help` lists the rest.
+
+VERSION := 0.1.0
+BUILD ?= build
+CFLAGS ?= -O2 -g
+PYTHON ?= python3
+
+PACKAGES := ncursesw sqlite3 libdw libelf libcjson libarchive libzstd expat capstone zlib
+WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes \
+            -Wmissing-prototypes -Wformat=2 -Wcast-qual -Wwrite-strings -Wundef -Wvla \
+            -Wno-missing-field-initializers $(if $(STRICT),-Werror)
+LIBRARY_FLAGS := $(patsubst -I%,-isystem %,$(filter -I%,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null)))
+PROJECT_FLAGS := -std=c11 -D_GNU_SOURCE -DHOTPANE_VERSION='"$(VERSION)"' -I. $(LIBRARY_FLAGS)
+LIBRARIES := $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) -lcsv -lprotobuf-nanopb -lstdc++ -lm
+
+SOURCES := $(sort $(shell find model data render tui -name '*.c' -not -path 'data/samples/*/*'))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+LIBRARY_OBJECTS := $(filter-out $(BUILD)/tui/main.o,$(OBJECTS))
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+
+.PHONY: all clean help
+.SECONDARY:
+
+all: $(BUILD)/hotpane ## Build build/hotpane
+
+$(BUILD)/hotpane: $(OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
+
+$(BUILD)/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(PROJECT_FLAGS) $(CPPFLAGS) $(if $(filter tests/%,$<),-Wall,$(WARNINGS)) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/tests/unit/%: $(BUILD)/tests/unit/%.o $(LIBRARY_OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES) -lcmocka
+
+clean: ## Remove all that was built
+	rm -rf $(BUILD)
+
+help: ## List the targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(filter-out %.d,$(MAKEFILE_LIST)) | sort | expand -t 14
+
+include $(wildcard mk/*.mk)
+-include $(OBJECTS:.o=.d) $(UNIT_TESTS:=.d)

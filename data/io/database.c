@@ -1,0 +1,168 @@
+#include "data/io/database.h"
+
+#include <ctype.h>
+
+#include "model/base/text.h"
+
+enum {
+    STEPS_PER_CHECK = 10000,
+    STEPS_PER_BYTE = 40,
+    STEPS_AT_LEAST = 50000000,
+    VALUE_SIZE_LIMIT = 256 << 20,
+};
+
+struct budget {
+    sqlite3 *database;
+    uint64_t checks_left;
+    struct budget *next;
+};
+
+/* SQLite before 3.44 has nowhere to keep data with a connection. */
+static struct budget *budgets;
+
+bool database_recognises(const struct input *input)
+{
+    static const char magic[] = "SQLite format 3";
+    return input_starts_with(input, magic, sizeof magic);
+}
+
+static int is_over_budget(void *context)
+{
+    struct budget *budget = context;
+    if (budget->checks_left == 0)
+        return 1;
+    budget->checks_left--;
+    return 0;
+}
+
+static void defend(sqlite3 *database, size_t size)
+{
+    sqlite3_db_config(database, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
+    sqlite3_db_config(database, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+    sqlite3_db_config(database, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
+    sqlite3_limit(database, SQLITE_LIMIT_LENGTH,
+                  (int)MIN(MAX(size, (size_t)1 << 20), VALUE_SIZE_LIMIT));
+    struct budget *budget = alloc_zeroed(1, sizeof *budget);
+    *budget = (struct budget){
+        database, (STEPS_AT_LEAST + (uint64_t)size * STEPS_PER_BYTE) / STEPS_PER_CHECK, budgets};
+    budgets = budget;
+    sqlite3_progress_handler(database, STEPS_PER_CHECK, is_over_budget, budget);
+}
+
+static int open_path(const char *path, sqlite3 **database)
+{
+    struct text uri = {0};
+    text_add(&uri, "file:");
+    for (const unsigned char *next = (const unsigned char *)path; *next; next++)
+        text_printf(&uri, isalnum(*next) ? "%c" : "%%%02x", *next);
+    text_add(&uri, "?immutable=1");
+    const int status = sqlite3_open_v2(
+        uri.bytes, database, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, NULL);
+    text_free(&uri);
+    return status;
+}
+
+static int open_memory(const struct input *input, sqlite3 **database)
+{
+    union {
+        const uint8_t *given;
+        uint8_t *never_written;
+    } bytes = {input->data};
+    const sqlite3_int64 size = (sqlite3_int64)input->size;
+    const int status = sqlite3_open(":memory:", database);
+    return status != SQLITE_OK ? status
+                               : sqlite3_deserialize(*database, "main", bytes.never_written, size,
+                                                     size, SQLITE_DESERIALIZE_READONLY);
+}
+
+sqlite3 *database_open(const struct input *input, struct error *error)
+{
+    sqlite3 *database = NULL;
+    int status = input->path ? open_path(input->path, &database) : open_memory(input, &database);
+    if (status == SQLITE_OK) {
+        defend(database, input->size);
+        status = sqlite3_exec(database,
+                              "PRAGMA cell_size_check = ON; PRAGMA temp_store = MEMORY;"
+                              "SELECT count(*) FROM sqlite_master",
+                              NULL, NULL, NULL);
+    }
+    if (status == SQLITE_OK)
+        return database;
+    error_set(error, "%s: the database cannot be read: %s. Copy it again, whole.", input->name,
+              sqlite3_errmsg(database));
+    database_close(database);
+    return NULL;
+}
+
+void database_close(sqlite3 *database)
+{
+    for (struct budget **link = &budgets; *link; link = &(*link)->next) {
+        struct budget *budget = *link;
+        if (budget->database == database) {
+            sqlite3_progress_handler(database, 0, NULL, NULL);
+            *link = budget->next;
+            free(budget);
+            break;
+        }
+    }
+    sqlite3_close_v2(database);
+}
+
+static bool finds_row(sqlite3 *database, const char *sql, const char *first, const char *second)
+{
+    sqlite3_stmt *statement = database_prepare(database, sql);
+    if (!statement)
+        return false;
+    sqlite3_bind_text(statement, 1, first, -1, SQLITE_STATIC);
+    if (second)
+        sqlite3_bind_text(statement, 2, second, -1, SQLITE_STATIC);
+    const bool found = database_next(statement);
+    sqlite3_finalize(statement);
+    return found;
+}
+
+bool database_has_table(sqlite3 *database, const char *table)
+{
+    return finds_row(database,
+                     "SELECT 1 FROM sqlite_master WHERE type IN ('table', 'view')"
+                     " AND name = ?1 COLLATE NOCASE",
+                     table, NULL);
+}
+
+bool database_has_column(sqlite3 *database, const char *table, const char *column)
+{
+    return finds_row(database, "SELECT 1 FROM pragma_table_info(?1) WHERE name = ?2 COLLATE NOCASE",
+                     table, column);
+}
+
+bool database_input_has_table(const struct input *input, const char *table)
+{
+    struct error ignored;
+    sqlite3 *database = database_recognises(input) ? database_open(input, &ignored) : NULL;
+    const bool found = database && database_has_table(database, table);
+    database_close(database);
+    return found;
+}
+
+sqlite3_stmt *database_prepare(sqlite3 *database, const char *sql)
+{
+    sqlite3_stmt *statement = NULL;
+    sqlite3_prepare_v2(database, sql, -1, &statement, NULL);
+    return statement;
+}
+
+bool database_next(sqlite3_stmt *statement)
+{
+    return statement && sqlite3_step(statement) == SQLITE_ROW;
+}
+
+bool database_finish(sqlite3_stmt *statement)
+{
+    return statement && sqlite3_finalize(statement) == SQLITE_OK;
+}
+
+const char *database_text(sqlite3_stmt *statement, int column)
+{
+    const char *text = (const char *)sqlite3_column_text(statement, column);
+    return text && *text ? text : NULL;
+}

@@ -1,0 +1,138 @@
+#include "data/io/input.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "data/io/unpack.h"
+#include "model/base/path.h"
+#include "model/base/text.h"
+#include "model/builder.h"
+
+struct mapping {
+    void *address;
+    size_t size;
+};
+
+static void unmap(void *resource)
+{
+    const struct mapping *mapping = resource;
+    munmap(mapping->address, mapping->size);
+}
+
+static bool map_content(struct profile *profile, struct input *input, int descriptor,
+                        struct error *error)
+{
+    struct stat status;
+    if (fstat(descriptor, &status) != 0)
+        return error_set(error, "%s: %s.", input->name, strerror(errno));
+    input->is_directory = S_ISDIR(status.st_mode);
+    input->data = (const uint8_t *)"";
+    input->size = 0;
+    if (!input->is_directory && !S_ISREG(status.st_mode))
+        return error_set(error, "%s: not a plain file or a folder. Save it to a file first.",
+                         input->name);
+    if (input->is_directory || status.st_size == 0)
+        return true;
+    void *address = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    if (address == MAP_FAILED)
+        return error_set(error, "%s: cannot be mapped into memory: %s. Raise `ulimit -v`.",
+                         input->name, strerror(errno));
+    struct mapping *mapping = arena_alloc(&profile->arena, sizeof *mapping);
+    *mapping = (struct mapping){address, (size_t)status.st_size};
+    profile_keep(profile, unmap, mapping);
+    input->data = address;
+    input->size = mapping->size;
+    return true;
+}
+
+static bool map_path(struct profile *profile, struct input *input, struct error *error)
+{
+    /* Without O_NONBLOCK, opening a FIFO would wait for a writer. */
+    const int descriptor = open(input->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC | O_NOCTTY);
+    if (descriptor < 0)
+        return error_set(error, "%s: %s. Check the %s.", input->name, strerror(errno),
+                         errno == EACCES ? "permissions" : "path");
+    const bool mapped = map_content(profile, input, descriptor, error);
+    close(descriptor);
+    return mapped;
+}
+
+const struct input *input_open(struct profile *profile, const char *path, struct error *error)
+{
+    struct input *input = arena_alloc(&profile->arena, sizeof *input);
+    input->name = input->origin = input->path = arena_string(&profile->arena, path);
+    if (!map_path(profile, input, error))
+        return NULL;
+    if (!unpack_is_needed(input))
+        return input;
+    return unpack_to_disk(profile, input, error) && map_path(profile, input, error) ? input : NULL;
+}
+
+const struct input *input_from_bytes(struct profile *profile, const char *name, const void *bytes,
+                                     size_t size, struct error *error)
+{
+    struct input *input = arena_alloc(&profile->arena, sizeof *input);
+    *input = (struct input){arena_string(&profile->arena, name), .data = bytes, .size = size};
+    return !unpack_is_needed(input) || unpack_to_memory(profile, input, error) ? input : NULL;
+}
+
+const struct input *input_open_near(struct profile *profile, const struct input *input,
+                                    const char *relative)
+{
+    if (!input->path)
+        return NULL;
+    struct error ignored;
+    const char *directory =
+        input->is_directory ? input->path : path_directory(&profile->arena, input->origin);
+    return input_open(profile, path_join(&profile->arena, directory, relative), &ignored);
+}
+
+bool input_starts_with(const struct input *input, const void *bytes, size_t size)
+{
+    return input->size >= size && memcmp(input->data, bytes, size) == 0;
+}
+
+bool input_mentions(const struct input *input, const char *text, size_t limit)
+{
+    return memmem(input->data, MIN(input->size, limit), text, strlen(text)) != NULL;
+}
+
+void input_release(const struct input *input, size_t offset, size_t size)
+{
+    /* Only a file's pages come back when touched; others would come back as zeroes. */
+    if (!input->path || offset >= input->size)
+        return;
+    const size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    const size_t start = offset / page * page;
+    const size_t end = (offset + MIN(size, input->size - offset)) / page * page;
+    union {
+        const uint8_t *read_only;
+        void *plain;
+    } address = {input->data + start};
+    if (end > start)
+        madvise(address.plain, end - start, MADV_DONTNEED);
+}
+
+static int by_version(const void *a, const void *b, void *context)
+{
+    (void)context;
+    return strverscmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+string_list directory_names(struct arena *arena, const char *path)
+{
+    string_list names = {0};
+    DIR *directory = opendir(path);
+    if (!directory)
+        return names;
+    for (const struct dirent *entry; (entry = readdir(directory));)
+        if (!string_equal(entry->d_name, ".") && !string_equal(entry->d_name, ".."))
+            VEC_PUSH(&names, arena_string(arena, entry->d_name));
+    closedir(directory);
+    VEC_SORT(&names, by_version, NULL);
+    return names;
+}

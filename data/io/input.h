@@ -1,0 +1,36 @@
+/* A file or folder to read, unpacked if it was compressed or archived. */
+#ifndef HOTPANE_DATA_IO_INPUT_H
+#define HOTPANE_DATA_IO_INPUT_H
+
+#include "model/base/error.h"
+#include "model/profile.h"
+
+/* Lives as long as the profile that it was opened for. */
+struct input {
+    const char *name;   /* for messages: as the user wrote it */
+    const char *origin; /* where it lies, still packed; its companions are beside it */
+    const char *path;   /* where to read it; NULL, like `origin`, if it is only in memory */
+    bool is_directory;
+    bool is_cut_short;   /* unpacking stopped at damage; `data` is what came before */
+    const uint8_t *data; /* a file's whole content, mapped read-only; no NUL follows it */
+    size_t size;
+};
+
+/* NULL with `error` set for what is missing, unreadable, or neither a plain file nor a folder. */
+const struct input *input_open(struct profile *profile, const char *path, struct error *error);
+const struct input *input_from_bytes(struct profile *profile, const char *name, const void *bytes,
+                                     size_t size, struct error *error);
+/* `relative` inside a folder, or beside a file. NULL if it cannot be opened. */
+const struct input *input_open_near(struct profile *profile, const struct input *input,
+                                    const char *relative);
+
+bool input_starts_with(const struct input *input, const void *bytes, size_t size);
+/* Whether `text` occurs in the first `limit` bytes. */
+bool input_mentions(const struct input *input, const char *text, size_t limit);
+/* Lets the system reclaim the pages of a range that has been read. They stay readable. */
+void input_release(const struct input *input, size_t offset, size_t size);
+
+/* The sorted names in a folder, without "." and "..". Free the list; the arena has the names. */
+string_list directory_names(struct arena *arena, const char *path);
+
+#endif

@@ -1,0 +1,13 @@
+/* The one temporary folder of this process. */
+#ifndef HOTPANE_DATA_IO_SCRATCH_H
+#define HOTPANE_DATA_IO_SCRATCH_H
+
+#include "model/base/error.h"
+#include "model/profile.h"
+
+/* A new empty folder under $TMPDIR that is removed with the profile; NULL with `error` set. */
+const char *scratch_directory(struct profile *profile, struct error *error);
+/* Removes all of them. Safe in a signal handler. */
+void scratch_remove_all(void);
+
+#endif

@@ -1,0 +1,192 @@
+#include "data/io/unpack.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <errno.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "data/io/scratch.h"
+#include "model/base/path.h"
+#include "model/base/text.h"
+#include "model/builder.h"
+
+enum {
+    ENTRY_LIMIT = 200000,
+    DEPTH_LIMIT = 64,
+    /* Real results shrink up to some 300 times; runs of zeroes, several thousand times. */
+    RATIO_LIMIT = 900,
+    SIZE_ALWAYS_ALLOWED = 256 << 20,
+};
+
+struct unpacking {
+    struct input *input;
+    struct archive *archive;
+    struct error *error;
+    uint64_t written;
+};
+
+static struct archive *open_archive(const struct input *input)
+{
+    struct archive *archive = archive_read_new();
+    if (!archive)
+        alloc_fail();
+    archive_read_support_filter_gzip(archive);
+    archive_read_support_filter_xz(archive);
+    archive_read_support_filter_zstd(archive);
+    archive_read_support_filter_bzip2(archive);
+    archive_read_support_format_tar(archive);
+    archive_read_support_format_zip(archive);
+    archive_read_support_format_raw(archive);
+    archive_read_open_memory(archive, input->data, input->size);
+    return archive;
+}
+
+bool unpack_is_needed(const struct input *input)
+{
+    if (input->size == 0)
+        return false;
+    struct archive *archive = open_archive(input);
+    struct archive_entry *entry = NULL;
+    const int status =
+        archive_errno(archive) ? ARCHIVE_FATAL : archive_read_next_header(archive, &entry);
+    const bool is_plain = archive_filter_count(archive) == 1 &&
+                          (status == ARCHIVE_EOF || archive_format(archive) == ARCHIVE_FORMAT_RAW);
+    archive_read_free(archive);
+    return !is_plain;
+}
+
+static bool report_damage(const struct unpacking *unpacking)
+{
+    unpacking->input->is_cut_short = true;
+    return unpacking->written > 0 ||
+           error_set(unpacking->error, "%s: cannot be unpacked: %s. Copy it again.",
+                     unpacking->input->name,
+                     string_or(archive_error_string(unpacking->archive), "it is damaged"));
+}
+
+static bool report_write_failure(const struct unpacking *unpacking)
+{
+    return error_set(unpacking->error, "%s: cannot be unpacked: %s. Set TMPDIR to a roomier place.",
+                     unpacking->input->name, strerror(errno));
+}
+
+/* Closes `output`. */
+static bool copy_entry(struct unpacking *unpacking, FILE *output)
+{
+    if (!output)
+        return report_write_failure(unpacking);
+    const uint64_t limit = MAX((uint64_t)unpacking->input->size * RATIO_LIMIT, SIZE_ALWAYS_ALLOWED);
+    char buffer[1 << 16];
+    bool copied = true;
+    la_ssize_t size = 0;
+    while (copied && (size = archive_read_data(unpacking->archive, buffer, sizeof buffer)) > 0) {
+        unpacking->written += (uint64_t)size;
+        if (unpacking->written > limit)
+            copied = error_set(unpacking->error,
+                               "%s: unpacks to over %d times its size, which no result does. If it "
+                               "is one, unpack it yourself.",
+                               unpacking->input->name, RATIO_LIMIT);
+        else if (fwrite(buffer, 1, (size_t)size, output) != (size_t)size)
+            copied = report_write_failure(unpacking);
+    }
+    if (fclose(output) != 0 && copied)
+        copied = report_write_failure(unpacking);
+    return copied && (size == 0 || report_damage(unpacking));
+}
+
+/* Makes the folders above `path`, of which the first `existing` characters are there. */
+static bool make_parents(char *path, size_t existing)
+{
+    uint32_t depth = 0;
+    for (char *slash = path + existing; (slash = strchr(slash + 1, '/'));) {
+        if (++depth > DEPTH_LIMIT)
+            return false;
+        *slash = '\0';
+        mkdir(path, 0700);
+        *slash = '/';
+    }
+    return true;
+}
+
+/* Only files and folders are made, and only below `root`: no link can lead a later entry out. */
+static bool extract_entry(struct unpacking *unpacking, struct archive_entry *entry,
+                          const char *root)
+{
+    const char *name = archive_entry_pathname(entry);
+    const bool is_directory = archive_entry_filetype(entry) == AE_IFDIR;
+    if (!name || archive_entry_hardlink(entry) ||
+        (!is_directory && archive_entry_filetype(entry) != AE_IFREG))
+        return true;
+    struct arena arena = {0};
+    const char *inside = path_normalise(&arena, arena_printf(&arena, "/%s", name));
+    char *path = arena_printf(&arena, "%s%s%s", root, inside, is_directory ? "/" : "");
+    bool extracted = true;
+    if (make_parents(path, strlen(root)) && !is_directory && inside[1])
+        extracted = copy_entry(unpacking, fopen(path, "wbe"));
+    arena_free(&arena);
+    return extracted;
+}
+
+static const char *name_without_suffix(struct arena *arena, const char *path)
+{
+    const char *base = path_base(path);
+    const char *dot = strrchr(base, '.');
+    return dot && dot > base + 1 ? arena_copy(arena, base, (size_t)(dot - base)) : base;
+}
+
+static bool extract_all(struct unpacking *unpacking, struct arena *arena, const char *root)
+{
+    struct input *input = unpacking->input;
+    input->path = root;
+    for (uint32_t count = 0; !input->is_cut_short; count++) {
+        struct archive_entry *entry = NULL;
+        const int status = count == 0 && archive_errno(unpacking->archive)
+                               ? ARCHIVE_FATAL
+                               : archive_read_next_header(unpacking->archive, &entry);
+        if (status == ARCHIVE_EOF)
+            break;
+        if (status < ARCHIVE_WARN)
+            return report_damage(unpacking);
+        if (archive_format(unpacking->archive) == ARCHIVE_FORMAT_RAW) {
+            input->path = path_join(arena, root, name_without_suffix(arena, input->origin));
+            return copy_entry(unpacking, fopen(input->path, "wbe"));
+        }
+        if (count == ENTRY_LIMIT)
+            return error_set(unpacking->error, "%s: holds over %d files. Unpack it yourself.",
+                             input->name, ENTRY_LIMIT);
+        if (!extract_entry(unpacking, entry, root))
+            return false;
+    }
+    return true;
+}
+
+bool unpack_to_disk(struct profile *profile, struct input *input, struct error *error)
+{
+    const char *root = scratch_directory(profile, error);
+    if (!root)
+        return error_set(error, "%s: %s", input->name, error->message);
+    struct unpacking unpacking = {input, open_archive(input), error, 0};
+    const bool unpacked = extract_all(&unpacking, &profile->arena, root);
+    archive_read_free(unpacking.archive);
+    input_release(&(struct input){.path = root, .data = input->data, .size = input->size}, 0,
+                  input->size);
+    return unpacked;
+}
+
+bool unpack_to_memory(struct profile *profile, struct input *input, struct error *error)
+{
+    struct unpacking unpacking = {input, open_archive(input), error, 0};
+    struct archive_entry *entry = NULL;
+    char *bytes = NULL;
+    size_t size = 0;
+    const bool opened = !archive_errno(unpacking.archive) &&
+                        archive_read_next_header(unpacking.archive, &entry) == ARCHIVE_OK;
+    const bool unpacked =
+        opened ? copy_entry(&unpacking, open_memstream(&bytes, &size)) : report_damage(&unpacking);
+    archive_read_free(unpacking.archive);
+    profile_keep(profile, free, bytes);
+    input->data = (const uint8_t *)bytes;
+    input->size = size;
+    return unpacked;
+}

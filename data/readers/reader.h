@@ -1,0 +1,32 @@
+/* What a format must provide to be opened. `readers` in table.c lists them all. */
+#ifndef HOTPANE_DATA_READERS_READER_H
+#define HOTPANE_DATA_READERS_READER_H
+
+#include "data/io/input.h"
+#include "data/load.h"
+
+/* The inputs that make one recording, in the order given. */
+struct bundle {
+    const struct reader *reader;
+    VEC(const struct input *) inputs;
+};
+
+struct reader {
+    const char *name;
+    /* By content, and quickly: it is asked about every file, folders too. Claim also what you can
+     * only refuse with a good message. */
+    bool (*recognises)(const struct input *input);
+    /* Optional: whether `input` is another part of the recording in `bundle`, and not a rank of its
+     * own. It is also asked about what a reader further down the table recognised. */
+    bool (*joins)(const struct bundle *bundle, const struct input *input);
+    /* Adds a run, or one per recorded rank. A result that is partly readable or holds nothing is
+     * a success with a gap. On false, `load->error` is set and the run's costs are dropped. */
+    bool (*read)(struct load *load, const struct bundle *bundle);
+    bool is_resolved; /* its profile is complete: no symbols, sources or checks are added */
+};
+
+/* In the order they are asked. */
+extern const struct reader *const readers[];
+extern const size_t reader_count;
+
+#endif

@@ -1,0 +1,20 @@
+#include "data/readers/reader.h"
+
+extern const struct reader pack_reader __attribute__((weak));
+extern const struct reader vtune_reader __attribute__((weak));
+extern const struct reader ncu_reader __attribute__((weak));
+extern const struct reader perf_reader __attribute__((weak));
+extern const struct reader nsys_reader __attribute__((weak));
+extern const struct reader rocprof_reader __attribute__((weak));
+extern const struct reader unitrace_reader __attribute__((weak));
+extern const struct reader proton_reader __attribute__((weak));
+extern const struct reader chrome_reader __attribute__((weak));
+extern const struct reader vtune_report_reader __attribute__((weak));
+
+/* Formats with a signature come first, and those that search free text last. */
+const struct reader *const readers[] = {
+    &pack_reader,    &vtune_reader,    &ncu_reader,    &perf_reader,   &nsys_reader,
+    &rocprof_reader, &unitrace_reader, &proton_reader, &chrome_reader, &vtune_report_reader,
+};
+
+const size_t reader_count = COUNT_OF(readers);

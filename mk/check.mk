@@ -1,0 +1,26 @@
+# Tests and checks on the code.
+
+CHECKED := $(SOURCES) $(sort $(shell find tests -name '*.c'))
+HEADERS := $(sort $(shell find model data render tui tests -name '*.h'))
+SANITIZE := -O1 -g -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all \
+            -fno-omit-frame-pointer
+
+.PHONY: check check-sanitized lint format
+
+check: $(BUILD)/hotpane $(UNIT_TESTS) ## Run the tests, installing nothing; ONLY=NAME picks some
+	HOTPANE=$(abspath $(BUILD)/hotpane) $(PYTHON) tests/run.py --units $(BUILD)/tests/unit $(ONLY)
+
+check-sanitized: ## Run them under ASan and UBSan
+	HOTPANE_SANITIZED=1 $(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' check
+
+lint: $(CHECKED:%.c=$(BUILD)/tidy/%.ok) ## Check format, include directions and clang-tidy
+	clang-format --dry-run --Werror $(CHECKED) $(HEADERS)
+	scripts/check-layers
+
+$(BUILD)/tidy/%.ok: %.c $(HEADERS) .clang-tidy
+	@mkdir -p $(@D)
+	clang-tidy --quiet $< -- $(PROJECT_FLAGS) 2>$@.log || { cat $@.log; exit 1; }
+	@touch $@
+
+format: ## Format the C code in place
+	clang-format -i $(CHECKED) $(HEADERS)

@@ -1,0 +1,59 @@
+/* Allocation that cannot fail, and growable arrays.
+ *
+ * Running out of memory calls the handler that `main` installs, so callers never test for NULL.
+ * Readers must therefore check a count from a file against the file's size before using it. */
+#ifndef HOTPANE_MODEL_BASE_ALLOC_H
+#define HOTPANE_MODEL_BASE_ALLOC_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+
+void alloc_on_failure(void (*handler)(void));
+_Noreturn void alloc_fail(void);
+
+__attribute__((returns_nonnull)) void *alloc_zeroed(size_t count, size_t size);
+__attribute__((returns_nonnull)) void *alloc_resize(void *items, size_t count, size_t size);
+__attribute__((returns_nonnull)) char *alloc_string(const char *text);
+
+/* qsort that accepts an empty array and passes `context` to `compare`. */
+void sort_items(void *items, size_t count, size_t size,
+                int (*compare)(const void *, const void *, void *), const void *context);
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* A growable array. All zeroes is empty. Growing moves the items: keep indices, not pointers. */
+#define VEC(...) \
+    struct { \
+        __VA_ARGS__ *at; \
+        uint32_t count; \
+        uint32_t capacity; \
+    }
+
+__attribute__((returns_nonnull)) void *vec_grow(void *items, uint32_t *capacity, size_t needed,
+                                                size_t size);
+
+#define VEC_RESERVE(vec, extra) \
+    ((vec)->at && (size_t)(vec)->count + (extra) <= (vec)->capacity \
+         ? (void)0 \
+         : (void)((vec)->at = vec_grow((vec)->at, &(vec)->capacity, \
+                                       (size_t)(vec)->count + (extra), sizeof *(vec)->at)))
+
+/* Appends an item and yields its index. The item's expression must not grow the same array. */
+#define VEC_PUSH(vec, ...) \
+    (VEC_RESERVE(vec, 1), (vec)->at[(vec)->count] = (__VA_ARGS__), (vec)->count++)
+
+#define VEC_FREE(vec) \
+    (free((vec)->at), (vec)->at = NULL, (void)((vec)->count = (vec)->capacity = 0))
+#define VEC_SORT(vec, compare, context) \
+    sort_items((vec)->at, (vec)->count, sizeof *(vec)->at, compare, context)
+
+typedef VEC(uint32_t) index_list;
+typedef VEC(const char *) string_list;
+
+#endif

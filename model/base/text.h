@@ -1,0 +1,41 @@
+/* A growable string, and small tests on C strings. */
+#ifndef HOTPANE_MODEL_BASE_TEXT_H
+#define HOTPANE_MODEL_BASE_TEXT_H
+
+#include <stdarg.h>
+#include <string.h>
+
+#include "model/base/alloc.h"
+
+/* All zeroes is empty. */
+struct text {
+    char *bytes;
+    size_t length;
+    size_t capacity;
+};
+
+void text_add_bytes(struct text *text, const void *bytes, size_t size);
+void text_add(struct text *text, const char *string);
+void text_add_char(struct text *text, char character);
+PRINTF_LIKE(2) void text_printf(struct text *text, const char *format, ...);
+__attribute__((format(printf, 2, 0))) void text_vprintf(struct text *text, const char *format,
+                                                        va_list arguments);
+/* Adds `word` so that a POSIX shell reads it as one argument: for commands that users copy. */
+void text_add_shell_word(struct text *text, const char *word);
+void text_truncate(struct text *text, size_t length);
+/* Never NULL. Valid until the text changes. */
+const char *text_string(const struct text *text);
+void text_free(struct text *text);
+
+/* These take NULL, which equals only NULL, sorts last, and starts and ends with nothing. */
+bool string_equal(const char *a, const char *b);
+int string_compare(const char *a, const char *b);
+bool string_starts_with(const char *string, const char *prefix);
+bool string_ends_with(const char *string, const char *suffix);
+
+static inline const char *string_or(const char *string, const char *otherwise)
+{
+    return string ? string : otherwise;
+}
+
+#endif
