@@ -1,0 +1,11 @@
+/* Finds the source files that a profile's frames name, and checks that they are the ones built. */
+#ifndef HOTPANE_DATA_SOURCES_SOURCES_H
+#define HOTPANE_DATA_SOURCES_SOURCES_H
+
+#include "data/load.h"
+
+/* Marks system files and the functions inlined from them, sets each file's `found_path` or gives it
+ * a gap, and installs the profile's `read_text`. */
+void sources_locate(struct load *load);
+
+#endif
