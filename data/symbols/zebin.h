@@ -1,0 +1,28 @@
+/* Source lines for offsets in Intel GPU kernels, from the compiler's zebin files.
+ *
+ * Results carry no identity of the binary, so it is matched by content: it must define the kernel,
+ * and every offset must start an instruction. A reader lists its sampled places, calls
+ * zebin_resolve once for the run, and then adds each sample at its site's location. */
+#ifndef HOTPANE_DATA_SYMBOLS_ZEBIN_H
+#define HOTPANE_DATA_SYMBOLS_ZEBIN_H
+
+#include "data/load.h"
+
+struct zebin_site {
+    uint32_t task;   /* the kernel, named by intel_kernel_name */
+    uint64_t offset; /* in bytes, from the start of the kernel's code */
+
+    /* Set by zebin_resolve. The location has its frames, or else the gap that explains why not. */
+    uint32_t location;
+    bool is_stray; /* the code is not this kernel's: add the sample with no task and no launch */
+};
+
+/* Looks in the search directories, inside the results (VTune's archive/) and beside them, for
+ * zebins that are files of their own, compressed, or inside an executable. Gives each task the
+ * function of its outermost frame. False only if the user cancelled. */
+bool zebin_resolve(struct load *load, struct zebin_site *sites, uint32_t count);
+
+/* Whether the bytes are an Intel GPU binary, of this kind or the older one. */
+bool zebin_is_gpu_binary(const uint8_t *bytes, size_t size);
+
+#endif
