@@ -1,0 +1,158 @@
+#include "data/readers/host_stacks.h"
+
+#include "model/base/text.h"
+#include "model/builder.h"
+
+static bool is_call(const struct span *span)
+{
+    return span->kind == SPAN_CALL || span->kind == SPAN_WAIT;
+}
+
+/* A coarse clock gives a caller and its callee the same times; their kinds still tell them apart.
+ */
+static int callers_first(const void *left, const void *right, void *context)
+{
+    static const int levels[] = {
+        [SPAN_RANGE] = 0, [SPAN_OPERATOR] = 1, [SPAN_CALL] = 2, [SPAN_WAIT] = 2};
+    const struct span *a = (const struct span *)context + *(const uint32_t *)left;
+    const struct span *b = (const struct span *)context + *(const uint32_t *)right;
+    if (a->track != b->track)
+        return COMPARE(a->track, b->track);
+    if (a->start != b->start)
+        return COMPARE(a->start, b->start);
+    if (a->end != b->end)
+        return COMPARE(b->end, a->end);
+    return levels[a->kind] != levels[b->kind] ? levels[a->kind] - levels[b->kind] : COMPARE(a, b);
+}
+
+static bool encloses(const struct span *outer, const struct span *inner)
+{
+    return outer->track == inner->track && outer->end >= inner->end && outer->end > inner->start;
+}
+
+void host_stacks_open(struct host_stacks *stacks, struct profile *profile, uint32_t first_span)
+{
+    struct span *spans = profile->spans.at;
+    const uint32_t count = profile->spans.count - first_span;
+    *stacks = (struct host_stacks){profile, first_span};
+    VEC_RESERVE(&stacks->order, count);
+    for (uint32_t i = 0; i < count; i++)
+        VEC_PUSH(&stacks->order, first_span + i);
+    VEC_SORT(&stacks->order, callers_first, spans);
+    stacks->stacks = alloc_zeroed(count, sizeof *stacks->stacks);
+
+    uint32_t open = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        struct span *span = &spans[stacks->order.at[i]];
+        while (open && !encloses(&spans[open], span))
+            open = spans[open].parent;
+        span->parent = open;
+        open = stacks->order.at[i];
+    }
+}
+
+static uint32_t location_of(const struct host_stacks *stacks, uint32_t span)
+{
+    if (stacks->locate)
+        return stacks->locate(stacks->context, span);
+    const struct span *row = &stacks->profile->spans.at[span];
+    const struct function function = {.name = row->name, .is_system = is_call(row)};
+    const struct frame frame = {profile_function(stacks->profile, &function)};
+    return profile_frame_location(stacks->profile, frame, LINE_EXACT);
+}
+
+void host_stacks_graft(struct host_stacks *stacks, uint32_t span, uint32_t caller)
+{
+    uint32_t depth = number_map_get(&stacks->depths, caller) + 1;
+    if (depth > HOST_STACK_DEPTH_LIMIT) {
+        caller = stacks->profile->stacks.at[caller].parent;
+        depth--;
+    }
+    const uint32_t stack = profile_stack(stacks->profile, caller, location_of(stacks, span));
+    *number_map_slot(&stacks->depths, stack) = depth;
+    stacks->stacks[span - stacks->first_span] = stack;
+}
+
+static uint32_t known_stack(const struct host_stacks *stacks, uint32_t span)
+{
+    return span && span >= stacks->first_span ? stacks->stacks[span - stacks->first_span] : 0;
+}
+
+uint32_t host_stacks_of(struct host_stacks *stacks, uint32_t span)
+{
+    const struct span *spans = stacks->profile->spans.at;
+    for (uint32_t at = span; at && at >= stacks->first_span && !known_stack(stacks, at);
+         at = spans[at].parent)
+        VEC_PUSH(&stacks->unknown, at);
+    while (stacks->unknown.count) {
+        const uint32_t at = stacks->unknown.at[--stacks->unknown.count];
+        host_stacks_graft(stacks, at, known_stack(stacks, spans[at].parent));
+    }
+    return known_stack(stacks, span);
+}
+
+uint32_t host_stacks_span_at(const struct host_stacks *stacks, uint32_t track, int64_t time)
+{
+    const struct span *spans = stacks->profile->spans.at;
+    uint32_t low = 0;
+    for (uint32_t high = stacks->order.count; low < high;) {
+        const uint32_t middle = low + (high - low) / 2;
+        const struct span *span = &spans[stacks->order.at[middle]];
+        if (span->track < track || (span->track == track && span->start <= time))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    uint32_t at = low ? stacks->order.at[low - 1] : 0;
+    for (uint32_t step = 0; at && spans[at].track == track && step < HOST_STACK_DEPTH_LIMIT;
+         step++) {
+        if (spans[at].end >= time)
+            return at;
+        at = spans[at].parent;
+    }
+    return 0;
+}
+
+void host_stacks_attach_launches(struct host_stacks *stacks, uint32_t first_launch)
+{
+    struct profile *profile = stacks->profile;
+    const struct span *spans = profile->spans.at;
+    for (uint32_t i = first_launch; i < profile->launches.count; i++) {
+        struct launch *launch = &profile->launches.at[i];
+        uint32_t caller = launch->call;
+        /* A runtime call may wrap a driver call; neither says who wanted the kernel. */
+        for (uint32_t step = 0; caller && is_call(&spans[caller]) && step < HOST_STACK_DEPTH_LIMIT;
+             step++)
+            caller = spans[caller].parent;
+        if (!launch->thread)
+            launch->thread = spans[launch->call].track;
+        if (!launch->stack)
+            launch->stack = host_stacks_of(stacks, caller);
+    }
+}
+
+void host_stacks_close(struct host_stacks *stacks)
+{
+    VEC_FREE(&stacks->order);
+    VEC_FREE(&stacks->unknown);
+    number_map_free(&stacks->depths);
+    free(stacks->stacks);
+}
+
+void host_stacks_build(struct profile *profile, uint32_t first_span, uint32_t first_launch)
+{
+    struct host_stacks stacks;
+    host_stacks_open(&stacks, profile, first_span);
+    host_stacks_attach_launches(&stacks, first_launch);
+    host_stacks_close(&stacks);
+}
+
+enum span_kind host_call_kind(const char *name)
+{
+    static const char *const waits[] = {"Synchronize", "clFinish", "clWaitForEvents",
+                                        "signal_wait"};
+    for (size_t i = 0; name && i < COUNT_OF(waits); i++)
+        if (strstr(name, waits[i]))
+            return SPAN_WAIT;
+    return SPAN_CALL;
+}
