@@ -1,0 +1,283 @@
+#include "data/io/csv.h"
+
+#include <ctype.h>
+
+#include "data/io/csv_state.h"
+
+enum {
+    RECOGNISE_BYTES = 64 * 1024,
+    MAX_ROW_MEGABYTES = 4,
+    MAX_ROW_BYTES = MAX_ROW_MEGABYTES * 1024 * 1024,
+    RELEASE_BYTES = 16 * 1024 * 1024,
+};
+
+/* The colon comes late because VTune's column names contain it. */
+static const char delimiters[] = ",\t;|^~!@#$&:";
+static const char byte_order_mark[] = "\xef\xbb\xbf";
+
+static bool is_filler(char character)
+{
+    return character == ' ' || character == '_' || character == '-';
+}
+
+/* Against the first of the alternatives in `wanted`. */
+static bool name_matches(const char *name, const char *wanted)
+{
+    for (;; name++, wanted++) {
+        while (is_filler(*name))
+            name++;
+        while (is_filler(*wanted))
+            wanted++;
+        if (*wanted == '\0' || *wanted == '|')
+            return *name == '\0';
+        if (tolower((unsigned char)*name) != tolower((unsigned char)*wanted))
+            return false;
+    }
+}
+
+bool csv_name_is(const char *name, const char *wanted)
+{
+    while (!name_matches(name, wanted)) {
+        wanted = strchr(wanted, '|');
+        if (!wanted++)
+            return false;
+    }
+    return true;
+}
+
+static int find_name(const string_list *names, const char *wanted)
+{
+    for (uint32_t i = 0; i < names->count; i++)
+        if (csv_name_is(names->at[i], wanted))
+            return (int)i;
+    return CSV_NO_COLUMN;
+}
+
+int csv_column(const struct csv *csv, const char *name)
+{
+    return find_name(&csv->header, name);
+}
+
+const char *csv_text(const struct csv *csv, int column)
+{
+    const bool exists = column >= 0 && (uint32_t)column < csv->cells.count;
+    return exists && *csv->cells.at[column] ? csv->cells.at[column] : NULL;
+}
+
+size_t csv_line(const struct csv *csv)
+{
+    const uint8_t *data = csv->input->data;
+    size_t line = 1;
+    for (size_t i = 0; i < csv->row_offset; i++)
+        line += data[i] == '\r' || (data[i] == '\n' && (i == 0 || data[i - 1] != '\r'));
+    return line;
+}
+
+bool csv_fail(struct csv *csv, const char *format, ...)
+{
+    if (csv->has_failed)
+        return false;
+    csv->has_failed = true;
+    va_list arguments;
+    va_start(arguments, format);
+    const char *fault = arena_vprintf(&csv->state->arena, format, arguments);
+    va_end(arguments);
+    return error_set(csv->state->error, "%s: line %zu: %s", csv->input->name, csv_line(csv), fault);
+}
+
+static void on_cell(void *bytes, size_t size, void *context)
+{
+    struct csv_state *state = context;
+    const char *cell = size ? bytes : "";
+    size = strnlen(cell, size);
+    for (; size && isspace((unsigned char)*cell); size--)
+        cell++;
+    while (size && isspace((unsigned char)cell[size - 1]))
+        size--;
+    text_add_bytes(&state->row, cell, size);
+    text_add_bytes(&state->row, "", 1);
+}
+
+static void on_row(int terminator, void *context)
+{
+    (void)terminator;
+    struct csv_state *state = context;
+    state->is_row_complete = true;
+}
+
+static void *resize(void *bytes, size_t size)
+{
+    return alloc_resize(bytes, size, 1);
+}
+
+static void list_cells(struct csv *csv)
+{
+    const struct text *row = &csv->state->row;
+    csv->cells.count = 0;
+    for (size_t at = 0; at < row->length; at += strlen(row->bytes + at) + 1)
+        VEC_PUSH(&csv->cells, row->bytes + at);
+}
+
+/* The next line with its terminator, so that libcsv completes at most one row from it. */
+static const char *take_line(struct csv *csv, size_t *size)
+{
+    struct csv_state *state = csv->state;
+    const char *data = (const char *)csv->input->data;
+    const size_t mark_size = sizeof byte_order_mark - 1;
+    size_t start = state->next;
+    if (state->end - start >= mark_size && memcmp(data + start, byte_order_mark, mark_size) == 0)
+        start += mark_size;
+    size_t end = start;
+    while (end < state->end && data[end] != '\n' && data[end] != '\r')
+        end++;
+    state->next = MIN(end + 1, state->end);
+    *size = state->next - start;
+    return data + start;
+}
+
+static bool is_header(struct csv *csv, const char *line, size_t size, char delimiter)
+{
+    struct csv_state *state = csv->state;
+    if (!memchr(line, delimiter, size))
+        return false;
+    text_truncate(&state->row, 0);
+    csv_set_delim(&state->parser, (unsigned char)delimiter);
+    csv_parse(&state->parser, line, size, on_cell, on_row, state);
+    csv_fini(&state->parser, on_cell, on_row, state);
+    list_cells(csv);
+    for (const char *const *name = state->needed; *name; name++)
+        if (find_name(&csv->cells, *name) == CSV_NO_COLUMN)
+            return false;
+    return true;
+}
+
+static bool find_header(struct csv *csv)
+{
+    struct csv_state *state = csv->state;
+    while (state->next < state->end) {
+        csv->header_offset = csv->row_offset = state->next;
+        size_t size = 0;
+        const char *line = take_line(csv, &size);
+        if (size > MAX_ROW_BYTES || memchr(line, '\0', size))
+            continue;
+        for (const char *delimiter = delimiters; *delimiter; delimiter++) {
+            csv->delimiter = *delimiter;
+            if (is_header(csv, line, size, *delimiter))
+                return true;
+        }
+    }
+    return false;
+}
+
+static bool fail_without_header(struct csv *csv)
+{
+    struct text names = {0};
+    for (const char *const *name = csv->state->needed; *name; name++)
+        text_printf(&names, "%s%.*s", names.length ? ", " : "", (int)strcspn(*name, "|"), *name);
+    error_set(csv->state->error,
+              "%s: no header row has the columns %s. Export it again with all of its columns.",
+              csv->input->name, text_string(&names));
+    text_free(&names);
+    csv->has_failed = true;
+    return false;
+}
+
+bool csv_open(struct csv *csv, const struct input *input, size_t offset, size_t size,
+              const char *const *needed, struct error *error)
+{
+    struct csv_state *state = alloc_zeroed(1, sizeof *state);
+    *csv = (struct csv){.input = input, .state = state};
+    state->error = error;
+    state->needed = needed;
+    state->next = state->released = MIN(offset, input->size);
+    state->end = state->next + MIN(size, input->size - state->next);
+    csv_init(&state->parser, 0);
+    csv_set_realloc_func(&state->parser, resize);
+    csv_set_blk_size(&state->parser, MAX_ROW_BYTES / 64);
+    if (!find_header(csv))
+        return fail_without_header(csv);
+    /* A delimiter at the end of the line adds no column. */
+    while (csv->cells.count && !*csv->cells.at[csv->cells.count - 1])
+        csv->cells.count--;
+    for (uint32_t i = 0; i < csv->cells.count; i++)
+        VEC_PUSH(&csv->header, arena_string(&state->arena, csv->cells.at[i]));
+    csv->cells.count = 0;
+    return true;
+}
+
+bool csv_close(struct csv *csv)
+{
+    if (csv->state) {
+        csv_free(&csv->state->parser);
+        arena_free(&csv->state->arena);
+        text_free(&csv->state->row);
+        free(csv->state);
+        csv->state = NULL;
+    }
+    VEC_FREE(&csv->header);
+    VEC_FREE(&csv->cells);
+    return !csv->has_failed;
+}
+
+bool csv_has_columns(const struct input *input, const char *const *needed)
+{
+    struct csv csv;
+    struct error ignored;
+    csv_open(&csv, input, 0, RECOGNISE_BYTES, needed, &ignored);
+    return csv_close(&csv);
+}
+
+static bool read_row(struct csv *csv)
+{
+    struct csv_state *state = csv->state;
+    text_truncate(&state->row, 0);
+    state->is_row_complete = false;
+    csv->row_offset = state->next;
+    size_t quotes = 0;
+    while (!state->is_row_complete && state->next < state->end) {
+        size_t size = 0;
+        const bool is_first = state->next == csv->row_offset;
+        const char *line = take_line(csv, &size);
+        if (state->next - csv->row_offset > MAX_ROW_BYTES)
+            return csv_fail(csv, "a row is longer than %d MB. Look for a quote that is not closed.",
+                            MAX_ROW_MEGABYTES);
+        csv_parse(&state->parser, line, size, on_cell, on_row, state);
+        if (is_first && size <= 1 && (size == 0 || isspace((unsigned char)*line)))
+            break;
+    }
+    if (!state->is_row_complete) {
+        for (size_t i = csv->row_offset; i < state->next; i++)
+            quotes += csv->input->data[i] == '"';
+        csv_fini(&state->parser, on_cell, on_row, state);
+    }
+    list_cells(csv);
+    csv->is_short = csv->cells.count < csv->header.count || quotes % 2;
+    return true;
+}
+
+static bool holds_data(const struct csv *csv)
+{
+    if (csv->is_short && csv->cells.count && csv->cells.at[0][0] == '#')
+        return false;
+    bool is_blank = true;
+    bool repeats_header = !csv->is_short;
+    for (uint32_t i = 0; i < csv->cells.count && (is_blank || repeats_header); i++) {
+        const char *cell = csv->cells.at[i];
+        is_blank &= cell[strspn(cell, "-=")] == '\0';
+        repeats_header &= i >= csv->header.count || string_equal(cell, csv->header.at[i]);
+    }
+    return !is_blank && !repeats_header;
+}
+
+bool csv_next(struct csv *csv)
+{
+    struct csv_state *state = csv->state;
+    if (state->next - state->released > RELEASE_BYTES) {
+        input_release(csv->input, state->released, state->next - state->released);
+        state->released = state->next;
+    }
+    while (!csv->has_failed && state->next < state->end)
+        if (read_row(csv) && holds_data(csv))
+            return true;
+    return false;
+}
