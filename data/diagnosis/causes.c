@@ -308,8 +308,8 @@ const struct gap causes[CAUSE_COUNT] = {
             .id = "inlined-code",
             .title = "The hottest line is in a library header",
             .cause = "The cost lies in library code that was inlined into yours.",
-            .fix = "Show it at your own call site: press i in the viewer, or pass `--inline-mode "
-                   "off`.",
+            .fix = "Show it at your own call site: press u in the viewer, or pass "
+                   "`--call-stack-mode user-only`.",
             .severity = SEVERITY_NOTE,
         },
     [CAUSE_NO_CALL_STACKS] =

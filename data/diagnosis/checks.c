@@ -1,6 +1,180 @@
 #include "data/diagnosis/checks.h"
 
+#include "data/diagnosis/causes.h"
+#include "model/base/path.h"
+#include "model/builder.h"
+#include "model/findings.h"
+
+enum {
+    ENOUGH_SAMPLES = 100
+};
+
+static bool has_gap(const struct profile *profile, enum cause cause)
+{
+    for (uint32_t i = 1; i < profile->gaps.count; i++)
+        if (string_equal(profile->gaps.at[i].id, causes[cause].id))
+            return true;
+    return false;
+}
+
+static void quote_facts(struct profile *profile, uint32_t gap)
+{
+    for (uint32_t i = 0; i < profile->facts.count; i++)
+        if (string_equal(profile->facts.at[i].name, "Command"))
+            gap_add_evidence(profile, gap, "Command: %s", profile->facts.at[i].value);
+}
+
+static void check_emptiness(struct profile *profile)
+{
+    for (uint32_t i = 1; i < profile->gaps.count; i++)
+        if (profile->gaps.at[i].severity == SEVERITY_ERROR)
+            return;
+    if (has_gap(profile, CAUSE_NO_GPU_WORK) || has_gap(profile, CAUSE_NO_SOURCE_COUNTERS) ||
+        has_gap(profile, CAUSE_NOT_RECORDED) || profile->spans.count > 1 || profile->series.count)
+        return;
+    const uint32_t gap =
+        gap_open(profile, CAUSE_NO_SAMPLES, profile->runs.at[profile->runs.count - 1].name);
+    gap_add_evidence(profile, gap, "The result has no sample and no launch.");
+    quote_facts(profile, gap);
+}
+
+struct survey {
+    struct profile *profile;
+    bool *is_checked; /* by location: what its cost lacks has a gap of the location's own */
+    double *amounts;  /* by location */
+    double sample_count;
+    bool is_explained;
+};
+
+static void note_gap(void *context, uint32_t index)
+{
+    static const enum cause beside_the_point[] = {
+        CAUSE_FEW_SAMPLES,       CAUSE_LOST_SAMPLES,    CAUSE_NO_CALL_STACKS, CAUSE_UNTIMED_EVENTS,
+        CAUSE_NO_FRAME_POINTERS, CAUSE_STACK_TRUNCATED, CAUSE_SOURCE_MISSING};
+    struct survey *survey = context;
+    for (size_t i = 0; i < COUNT_OF(beside_the_point); i++)
+        if (string_equal(survey->profile->gaps.at[index].id, causes[beside_the_point[i]].id))
+            return;
+    survey->is_explained = true;
+}
+
+static void explain_launch(struct profile *profile, uint32_t index)
+{
+    struct task *task = &profile->tasks.at[index];
+    if (task->kind != TASK_KERNEL)
+        return;
+    const uint32_t gap = gap_open(profile, CAUSE_NO_SOURCE_COUNTERS, task->name);
+    gap_add_evidence(profile, gap, "It has launches with a time, and no samples in them.");
+    /* On the task, it would also claim the launches that do have samples. */
+    profile_attach_gap(profile, &profile->functions.at[task->function].gaps, gap);
+}
+
+static void explain_sample(struct profile *profile, const struct cost *cost)
+{
+    const uint32_t module = cost_place(profile, cost).module;
+    const uint32_t run = profile->tracks.at[cost->track].run;
+    const uint32_t gap =
+        gap_open(profile, CAUSE_NOT_RECORDED,
+                 string_or(profile->modules.at[module].name, profile->runs.at[run].name));
+    gap_add_evidence(profile, gap, "%s gives no %s for it.",
+                     string_or(profile->runs.at[run].tool, "The result"),
+                     cost->at.frame.function ? "line" : "function");
+    if (cost->at.location)
+        profile_attach_gap(profile, &profile->locations.at[cost->at.location].gaps, gap);
+    else
+        profile_attach_stack_gap(profile, cost->stack, gap);
+}
+
+static void survey_cost(void *context, const struct cost *cost)
+{
+    struct survey *survey = context;
+    struct profile *profile = survey->profile;
+    const uint32_t location = cost->at.location;
+    survey->sample_count += cost_amount(profile, cost, METRIC_SAMPLES);
+    survey->amounts[location] += cost_amount(profile, cost, profile->primary);
+    if (cost->at.frame.line || survey->is_checked[location])
+        return;
+    survey->is_explained = false;
+    cost_each_gap(profile, cost, note_gap, survey);
+    survey->is_checked[location] = location && !cost->task;
+    if (!survey->is_explained && cost->is_launch)
+        explain_launch(profile, cost->task);
+    else if (!survey->is_explained)
+        explain_sample(profile, cost);
+}
+
+static void check_sample_count(struct profile *profile, double count)
+{
+    if (count <= 0 || count >= ENOUGH_SAMPLES || has_gap(profile, CAUSE_FEW_SAMPLES))
+        return;
+    const uint32_t gap = gap_open(profile, CAUSE_FEW_SAMPLES, profile->runs.at[1].name);
+    gap_add_evidence(profile, gap, "%.0f samples in all, so a share is good only to about %.0f%%.",
+                     count, 100 / sqrt(count));
+    /* Only the cost that rests on samples is in doubt. */
+    for (uint32_t i = 0; i < profile->samples.count; i++)
+        if (profile->samples.at[i].stack)
+            profile_attach_stack_gap(profile, profile->samples.at[i].stack, gap);
+}
+
+/* The user's own frame that a library's code was inlined into; no line if there is none. */
+static struct frame user_call_site(const struct profile *profile, uint32_t location)
+{
+    if (!profile->files.at[profile_frame(profile, location, 0).file].is_system)
+        return (struct frame){0};
+    for (uint32_t depth = 1; depth < profile->locations.at[location].frame_count; depth++) {
+        const struct frame frame = profile_frame(profile, location, depth);
+        if (frame.line && !frame_is_system(profile, frame))
+            return frame;
+    }
+    return (struct frame){0};
+}
+
+static struct frame hottest_line(const struct profile *profile, const double *amounts)
+{
+    struct number_map firsts = {0};
+    double *sums = alloc_zeroed(profile->locations.count, sizeof *sums);
+    uint32_t hottest = 0;
+    for (uint32_t i = 1; i < profile->locations.count; i++) {
+        const struct frame frame = profile_frame(profile, i, 0);
+        if (!frame.line || !(amounts[i] > 0))
+            continue;
+        uint32_t *first = number_map_slot(&firsts, pair_key(frame.file, frame.line));
+        *first = *first ? *first : i;
+        sums[*first] += amounts[i];
+        hottest = sums[*first] > sums[hottest] ? *first : hottest;
+    }
+    free(sums);
+    number_map_free(&firsts);
+    return profile_frame(profile, hottest, 0);
+}
+
+static void check_inlined_code(struct profile *profile, const double *amounts)
+{
+    const struct frame hottest = hottest_line(profile, amounts);
+    for (uint32_t i = 1; hottest.line && i < profile->locations.count; i++) {
+        const struct frame own = profile_frame(profile, i, 0);
+        const struct frame site = user_call_site(profile, i);
+        if (own.file != hottest.file || own.line != hottest.line || !site.line || !(amounts[i] > 0))
+            continue;
+        const char *header = profile->files.at[own.file].path;
+        const uint32_t gap = gap_open(profile, CAUSE_INLINED_CODE, path_base(header));
+        gap_add_evidence(profile, gap, "%s:%u is inlined at %s:%u.", header, own.line,
+                         profile->files.at[site.file].path, site.line);
+        profile_attach_gap(profile, &profile->locations.at[i].gaps, gap);
+    }
+}
+
 void checks_run(struct profile *profile)
 {
-    (void)profile;
+    if (!profile_has_cost(profile)) {
+        check_emptiness(profile);
+        return;
+    }
+    struct survey survey = {profile, alloc_zeroed(profile->locations.count, sizeof(bool)),
+                            alloc_zeroed(profile->locations.count, sizeof(double))};
+    costs_each(profile, &(struct scope){0}, true, survey_cost, &survey);
+    check_sample_count(profile, survey.sample_count);
+    check_inlined_code(profile, survey.amounts);
+    free(survey.is_checked);
+    free(survey.amounts);
 }

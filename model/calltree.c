@@ -1,0 +1,132 @@
+#include "model/calltree.h"
+
+struct tree_builder {
+    struct call_tree *tree;
+    const struct scope *scope;
+    struct number_map children;
+    uint32_t *stack_nodes; /* by stack: its node plus 1, once known */
+    index_list pending;
+    VEC(struct walk) frames;
+    VEC(double) self;
+};
+
+static uint32_t add_node(struct tree_builder *builder, struct call_node node)
+{
+    for (uint32_t i = 0; i < builder->tree->profile->slot_count; i++)
+        VEC_PUSH(&builder->self, NAN);
+    return VEC_PUSH(&builder->tree->nodes, node);
+}
+
+static uint32_t child_node(struct tree_builder *builder, uint32_t parent, const struct walk *walk)
+{
+    struct call_tree *tree = builder->tree;
+    const struct place place = cost_place(tree->profile, &(struct cost){.at = *walk});
+    const uint32_t function = walk->frame.function;
+    const uint64_t unknown[] = {parent, place_id(tree->profile, &place, BY_FUNCTION)};
+    uint32_t *index =
+        number_map_slot(&builder->children, function ? pair_key(parent, function)
+                                                     : hash_bytes(unknown, sizeof unknown));
+    if (!*index) {
+        *index = add_node(builder, (struct call_node){parent, 0, tree->nodes.at[parent].first_child,
+                                                      function, place.module});
+        tree->nodes.at[parent].first_child = *index;
+    }
+    return *index;
+}
+
+/* Descends from `node` through the frames of `walk`, outermost first. */
+static uint32_t descend(struct tree_builder *builder, uint32_t node, struct walk walk)
+{
+    builder->frames.count = 0;
+    do
+        VEC_PUSH(&builder->frames, walk);
+    while (walk_up(builder->tree->profile, builder->scope, &walk));
+    for (uint32_t i = builder->frames.count; i-- > 0;)
+        node = child_node(builder, node, &builder->frames.at[i]);
+    return node;
+}
+
+/* Each stack is merged once, however many samples lie on or below it. */
+static uint32_t stack_node(struct tree_builder *builder, uint32_t stack)
+{
+    const struct profile *profile = builder->tree->profile;
+    for (; !builder->stack_nodes[stack]; stack = profile->stacks.at[stack].parent)
+        VEC_PUSH(&builder->pending, stack);
+    uint32_t node = builder->stack_nodes[stack] - 1;
+    while (builder->pending.count) {
+        stack = builder->pending.at[--builder->pending.count];
+        const struct walk walk =
+            walk_start(profile, builder->scope, profile->stacks.at[stack].location, 0, 0, 0);
+        if (!walk_is_folded(profile, builder->scope, &walk))
+            node = descend(builder, node, walk);
+        builder->stack_nodes[stack] = node + 1;
+    }
+    return node;
+}
+
+static void add_cost(void *context, const struct cost *cost)
+{
+    struct tree_builder *builder = context;
+    struct call_tree *tree = builder->tree;
+    struct walk inner = cost->at;
+    uint32_t *outer_stack = inner.kernel ? &inner.host : &inner.callers;
+    const uint32_t base = stack_node(builder, *outer_stack);
+    *outer_stack = 0;
+    const uint32_t node = descend(builder, base, inner);
+    cost_add(tree->profile, cost, &builder->self.at[(size_t)node * tree->profile->slot_count]);
+    const uint32_t kernel = tree->profile->tasks.at[cost->task].function;
+    for (uint32_t above = node; kernel && above != base; above = tree->nodes.at[above].parent)
+        if (tree->nodes.at[above].function == kernel)
+            tree->nodes.at[above].task = cost->task;
+}
+
+struct call_tree *call_tree_build(const struct profile *profile, const struct scope *scope)
+{
+    struct call_tree *tree = alloc_zeroed(1, sizeof *tree);
+    tree->profile = profile;
+    struct tree_builder builder = {tree, scope};
+    builder.stack_nodes = alloc_zeroed(profile->stacks.count, sizeof *builder.stack_nodes);
+    VEC_RESERVE(&builder.self, 1);
+    builder.stack_nodes[0] = add_node(&builder, (struct call_node){0}) + 1;
+    costs_each(profile, scope, true, add_cost, &builder);
+
+    const size_t width = profile->slot_count;
+    tree->self = builder.self.at;
+    tree->inclusive = alloc_zeroed(builder.self.count, sizeof *tree->inclusive);
+    memcpy(tree->inclusive, tree->self, builder.self.count * sizeof *tree->self);
+    for (uint32_t i = tree->nodes.count; i-- > 1;)
+        totals_merge(profile, &tree->inclusive[tree->nodes.at[i].parent * width],
+                     &tree->inclusive[i * width]);
+    number_map_free(&builder.children);
+    VEC_FREE(&builder.pending);
+    VEC_FREE(&builder.frames);
+    free(builder.stack_nodes);
+    return tree;
+}
+
+struct table *call_tree_children(const struct call_tree *tree, uint32_t node)
+{
+    const size_t width = tree->profile->slot_count;
+    struct table *table = alloc_zeroed(1, sizeof *table);
+    table->profile = tree->profile;
+    table->query.grouping = (struct grouping){{BY_FUNCTION}, 1};
+    table->sum = &tree->inclusive[node * width];
+    table->has_stacks = true;
+    for (uint32_t i = tree->nodes.at[node].first_child; i; i = tree->nodes.at[i].next_sibling) {
+        const struct call_node *child = &tree->nodes.at[i];
+        const struct place place = {{child->function}, child->module, .task = child->task};
+        VEC_PUSH(&table->rows, (struct row){place, &tree->self[i * width],
+                                            &tree->inclusive[i * width], .node = i});
+    }
+    return table;
+}
+
+void call_tree_free(struct call_tree *tree)
+{
+    if (!tree)
+        return;
+    VEC_FREE(&tree->nodes);
+    free(tree->self);
+    free(tree->inclusive);
+    free(tree);
+}

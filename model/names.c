@@ -1,0 +1,233 @@
+#include "model/names.h"
+
+#include <ctype.h>
+
+#include "model/base/text.h"
+
+enum {
+    SHORT_ENOUGH = 44,
+    TOKEN_LIMIT = 32,
+};
+
+struct slice {
+    const char *start;
+    size_t length;
+};
+
+static bool is_identifier(char character)
+{
+    return isalnum((unsigned char)character) || character == '_';
+}
+
+/* The length of "operator<<" and the like at `at`, whose brackets do not nest; else 0. */
+static size_t operator_length(const char *name, const char *at)
+{
+    if (*at != 'o' || !string_starts_with(at, "operator") || (at > name && is_identifier(at[-1])))
+        return 0;
+    const size_t word = strlen("operator");
+    if (string_starts_with(at + word, "()"))
+        return word + 2;
+    const size_t symbols = strspn(at + word, "<>=-");
+    return word + symbols + (at[word + symbols] == ' ');
+}
+
+static int nesting_change(char character)
+{
+    return (character == '<' || character == '(' || character == '{' || character == '[') -
+           (character == '>' || character == ')' || character == '}' || character == ']');
+}
+
+/* The name without return type and parameters. Text that is not a C++ signature stays whole. */
+static struct slice without_signature(const char *name)
+{
+    const char *start = name;
+    const char *parameters = NULL;
+    int depth = 0;
+    for (const char *at = name; *at; at++) {
+        at += operator_length(name, at);
+        if (!*at)
+            break;
+        if (depth == 0 && *at == '(' && at > start && at[-1] != ' ' && at[-1] != ':')
+            parameters = at;
+        else if (depth == 0 && at[0] == ':' && at[1] == ':')
+            parameters = NULL;
+        else if (depth == 0 && *at == ' ' && !parameters)
+            start = at + 1;
+        depth += nesting_change(*at);
+    }
+    const char *after = parameters ? strrchr(parameters, ')') : NULL;
+    if (!after || depth != 0 || after[1 + strspn(after + 1, " constvlaie&")])
+        return (struct slice){name, strlen(name)};
+    /* Only a template's name has a return type; other spaces belong to the name. */
+    start = parameters[-1] == '>' ? start : name;
+    return (struct slice){start, (size_t)(parameters - start)};
+}
+
+/* Adds the name with `filler` for each outermost list of template arguments. */
+static void add_collapsed(struct text *text, struct slice name, const char *filler)
+{
+    int depth = 0;
+    for (size_t at = 0; at < name.length; at++) {
+        const size_t skipped = MIN(operator_length(name.start, name.start + at), name.length - at);
+        const char character = name.start[at];
+        if (skipped) {
+            text_add_bytes(text, name.start + at, depth ? 0 : skipped);
+            at += skipped - 1;
+        } else if (character == '<' && (depth || (at > 0 && is_identifier(name.start[at - 1])))) {
+            text_add(text, depth++ ? "" : filler);
+        } else if (depth) {
+            depth -= character == '>';
+        } else {
+            text_add_char(text, character);
+        }
+    }
+}
+
+static bool is_scoped_end(const char *name, const char *wanted)
+{
+    const size_t extra = strlen(name) - strlen(wanted);
+    return string_ends_with(name, wanted) && (extra == 0 || name[extra - 1] == ':');
+}
+
+bool name_answers_to(const char *name, const char *wanted)
+{
+    const struct slice bare = without_signature(name);
+    struct text text = {0};
+    text_add_bytes(&text, bare.start, bare.length);
+    bool answers = is_scoped_end(text_string(&text), wanted);
+    text_truncate(&text, 0);
+    add_collapsed(&text, bare, "");
+    answers |= is_scoped_end(text_string(&text), wanted);
+    text_free(&text);
+    return answers;
+}
+
+struct entry {
+    const char *whole;
+    const char *folded;
+};
+
+static const char *fold_alone(struct arena *arena, const char *name)
+{
+    static const char anonymous[] = "(anonymous namespace)::";
+    const struct slice bare = without_signature(name);
+    struct text text = {0};
+    if (bare.length <= SHORT_ENOUGH)
+        text_add_bytes(&text, bare.start, bare.length);
+    else
+        add_collapsed(&text, bare, "<…>");
+    char *folded = arena_string(arena, text_string(&text));
+    text_free(&text);
+    for (char *found = folded; (found = strstr(found, anonymous));)
+        memmove(found, found + strlen(anonymous), strlen(found + strlen(anonymous)) + 1);
+    return *folded ? folded : name;
+}
+
+static size_t common_length(const char *a, const char *b)
+{
+    size_t length = 0;
+    while (a[length] && a[length] == b[length])
+        length++;
+    return length;
+}
+
+/* The word of `name` at or after `at`. */
+static struct slice word_at(const char *name, size_t at)
+{
+    while (at > 0 && is_identifier(name[at - 1]) && (is_identifier(name[at]) || !name[at]))
+        at--;
+    while (name[at] && !is_identifier(name[at]) && !strchr(")>*&", name[at]))
+        at++;
+    size_t length = 0;
+    while (is_identifier(name[at + length]) && length < TOKEN_LIMIT)
+        length++;
+    return (struct slice){name + at, length ? length : name[at] != '\0'};
+}
+
+/* Shows the words at which the name first differs from its neighbours in sorted order. */
+static const char *tell_apart(struct arena *arena, const struct entry *entry, size_t first,
+                              size_t second)
+{
+    const struct slice bare = without_signature(entry->whole);
+    const char *gap = NULL;
+    for (const char *found = entry->folded; (found = strstr(found, "<…>")); found++)
+        gap = found;
+    if (!gap || first >= (size_t)(bare.start - entry->whole) + bare.length) {
+        const char *parameters = bare.start + bare.length;
+        if (*parameters && strlen(parameters) <= SHORT_ENOUGH)
+            return arena_printf(arena, "%s%s", entry->folded, parameters);
+    }
+    const struct slice words[] = {word_at(entry->whole, first), word_at(entry->whole, second)};
+    const bool has_two = words[1].start != words[0].start;
+    const char *shown =
+        arena_printf(arena, "…, %.*s%s%.*s", (int)words[0].length, words[0].start,
+                     has_two ? ", " : "", has_two ? (int)words[1].length : 0, words[1].start);
+    if (!gap)
+        return arena_printf(arena, "%s(%s)", entry->folded, shown);
+    return arena_printf(arena, "%.*s<%s>%s", (int)(gap - entry->folded), entry->folded, shown,
+                        gap + strlen("<…>"));
+}
+
+static int by_folded_name(const void *a, const void *b, void *context)
+{
+    (void)context;
+    const struct entry *first = a;
+    const struct entry *second = b;
+    const int order = strcmp(first->folded, second->folded);
+    return order ? order : strcmp(first->whole, second->whole);
+}
+
+static const char *distinct_name(struct arena *arena, const struct entry *entries, uint32_t count,
+                                 uint32_t index)
+{
+    const struct entry *entry = &entries[index];
+    size_t first = SIZE_MAX;
+    size_t second = 0;
+    for (uint32_t other = index ? index - 1 : 0; other <= index + 1 && other < count; other++) {
+        if (other == index || strcmp(entries[other].folded, entry->folded) != 0)
+            continue;
+        const size_t common = common_length(entry->whole, entries[other].whole);
+        first = MIN(first, common);
+        second = MAX(second, common);
+    }
+    if (first == SIZE_MAX || string_equal(entry->folded, entry->whole))
+        return entry->folded;
+    return tell_apart(arena, entry, first, second);
+}
+
+void short_names_build(struct short_names *names, const struct profile *profile)
+{
+    VEC(struct entry) entries = {0};
+    const uint32_t function_count = profile->functions.count;
+    for (uint32_t i = 0; i < function_count + profile->tasks.count; i++) {
+        const struct task *task =
+            i < function_count ? NULL : &profile->tasks.at[i - function_count];
+        const char *name = task ? task->name : profile->functions.at[i].name;
+        if (name && strpbrk(name, "(<") && (*number_map_slot(&names->rows, (uintptr_t)name))++ == 0)
+            VEC_PUSH(&entries, (struct entry){name, fold_alone(&names->arena, name)});
+    }
+    VEC_SORT(&entries, by_folded_name, NULL);
+    for (uint32_t i = 0; i < entries.count; i++) {
+        const char *folded = distinct_name(&names->arena, entries.at, entries.count, i);
+        *number_map_slot(&names->rows, (uintptr_t)entries.at[i].whole) =
+            VEC_PUSH(&names->folded, folded) + 1;
+    }
+    VEC_FREE(&entries);
+    /* A transfer's name is no signature: its brackets hold the direction. */
+    for (uint32_t i = 1; i < profile->tasks.count; i++)
+        if (profile->tasks.at[i].kind != TASK_KERNEL)
+            *number_map_slot(&names->rows, (uintptr_t)profile->tasks.at[i].name) = 0;
+}
+
+const char *short_name(const struct short_names *names, const char *name)
+{
+    const uint32_t row = number_map_get(&names->rows, (uintptr_t)name);
+    return row ? names->folded.at[row - 1] : name;
+}
+
+void short_names_free(struct short_names *names)
+{
+    arena_free(&names->arena);
+    number_map_free(&names->rows);
+    VEC_FREE(&names->folded);
+}

@@ -1,0 +1,247 @@
+#include "model/table.h"
+
+struct rank_amount {
+    uint32_t row;
+    uint32_t run;
+    double amount;
+};
+
+struct grouper {
+    struct table *table;
+    bool has_ranks;
+    struct number_map rank_rows;
+    VEC(struct rank_amount) rank_amounts;
+};
+
+/* Moves the cost to the caller that the query groups by; false if it is not on that path. */
+static bool climb(const struct table *table, struct cost *cost)
+{
+    const struct query *query = &table->query;
+    for (uint32_t i = 0; i < query->caller_depth; i++)
+        if (cost_id(table->profile, cost, BY_FUNCTION) != query->callers_of[i] ||
+            !walk_up(table->profile, &query->scope, &cost->at))
+            return false;
+    return true;
+}
+
+static uint64_t row_id(const struct table *table, const struct cost *cost)
+{
+    const struct grouping *grouping = &table->query.grouping;
+    uint64_t ids[GROUP_KEY_COUNT] = {0};
+    for (uint32_t i = 0; i < grouping->count; i++)
+        ids[i] = cost_id(table->profile, cost, grouping->keys[i]);
+    return grouping->count > 1 ? hash_bytes(ids, grouping->count * sizeof *ids) : ids[0];
+}
+
+static void add_to_rank(struct grouper *grouper, uint32_t row, const struct cost *cost)
+{
+    const struct profile *profile = grouper->table->profile;
+    const uint32_t run = profile->tracks.at[cost->track].run;
+    uint32_t *index = number_map_slot(&grouper->rank_rows, pair_key(row, run));
+    if (!*index)
+        *index = VEC_PUSH(&grouper->rank_amounts, (struct rank_amount){row, run, 0}) + 1;
+    grouper->rank_amounts.at[*index - 1].amount += cost_amount(profile, cost, profile->primary);
+}
+
+static void group_cost(void *context, const struct cost *cost)
+{
+    struct grouper *grouper = context;
+    struct table *table = grouper->table;
+    struct cost caller;
+    if (table->query.caller_depth) {
+        caller = *cost;
+        if (!climb(table, &caller))
+            return;
+        cost = &caller;
+    }
+    uint32_t *index = number_map_slot(&table->ids, row_id(table, cost));
+    if (!*index) {
+        const struct row row = {cost_place(table->profile, cost),
+                                totals_new(&table->arena, table->profile)};
+        *index = VEC_PUSH(&table->rows, row) + 1;
+    }
+    cost_add(table->profile, cost, table->rows.at[*index - 1].totals);
+    if (grouper->has_ranks)
+        add_to_rank(grouper, *index - 1, cost);
+}
+
+/* The runs that have cost and pass the scope's filters on rank. */
+static uint32_t count_ranks(const struct table *table)
+{
+    const struct profile *profile = table->profile;
+    struct query by_rank = {.grouping = {{BY_RANK}, 1}};
+    for (uint32_t i = 0; i < table->query.scope.filter_count; i++)
+        if (table->query.scope.filters[i].key == BY_RANK)
+            scope_add_filter(&by_rank.scope, table->query.scope.filters[i]);
+    struct table *ranks = table_query(profile, &by_rank);
+    const uint32_t count = ranks->rows.count;
+    table_free(ranks);
+    return count;
+}
+
+static void spread_rows(const struct grouper *grouper)
+{
+    struct table *table = grouper->table;
+    const uint32_t rank_count = count_ranks(table);
+    if (rank_count < 2)
+        return;
+    uint32_t *seen = alloc_zeroed(table->rows.count, sizeof *seen);
+    for (uint32_t i = 0; i < grouper->rank_amounts.count; i++) {
+        const struct rank_amount *entry = &grouper->rank_amounts.at[i];
+        struct row *row = &table->rows.at[entry->row];
+        if (isnan(totals_get(table->profile, row->totals, table->profile->primary)))
+            continue;
+        if (!row->spread) {
+            row->spread = arena_alloc(&table->arena, sizeof *row->spread);
+            *row->spread = (struct spread){entry->amount, 0, entry->amount, entry->run};
+        }
+        if (entry->amount > row->spread->maximum)
+            row->spread->slowest_run = entry->run;
+        row->spread->maximum = fmax(row->spread->maximum, entry->amount);
+        row->spread->minimum = fmin(row->spread->minimum, entry->amount);
+        row->spread->mean += entry->amount / rank_count;
+        seen[entry->row]++;
+    }
+    for (uint32_t i = 0; i < table->rows.count; i++)
+        if (table->rows.at[i].spread && seen[i] < rank_count)
+            table->rows.at[i].spread->minimum = 0;
+    free(seen);
+}
+
+struct table *table_query(const struct profile *profile, const struct query *query)
+{
+    struct table *table = alloc_zeroed(1, sizeof *table);
+    table->profile = profile;
+    table->query = *query;
+    struct grouper grouper = {table, profile->runs.count > 2 &&
+                                         !grouping_has(&query->grouping, BY_RANK) &&
+                                         !grouping_has(&query->grouping, BY_LAUNCH)};
+    costs_each(profile, &query->scope, grouping_is_by_code(&query->grouping), group_cost, &grouper);
+    table->sum = totals_new(&table->arena, profile);
+    for (uint32_t i = 0; i < table->rows.count; i++)
+        totals_merge(profile, table->sum, table->rows.at[i].totals);
+    if (grouper.has_ranks)
+        spread_rows(&grouper);
+    number_map_free(&grouper.rank_rows);
+    VEC_FREE(&grouper.rank_amounts);
+    return table;
+}
+
+struct table *table_by(const struct profile *profile, const struct scope *scope, enum group_key key)
+{
+    return table_query(profile, &(struct query){*scope, {{key}, 1}});
+}
+
+struct stack_amount {
+    uint32_t row;
+    struct heavy_stack stack;
+};
+
+struct stack_finder {
+    struct table *table;
+    uint32_t metric;
+    struct number_map rows;
+    VEC(struct stack_amount) amounts;
+};
+
+static void weigh_stack(void *context, const struct cost *cost)
+{
+    struct stack_finder *finder = context;
+    const struct table *table = finder->table;
+    struct cost caller = *cost;
+    const uint32_t row =
+        climb(table, &caller) ? number_map_get(&table->ids, row_id(table, &caller)) : 0;
+    if (!row)
+        return;
+    /* Stacks that differ only in the innermost line are one stack. */
+    const struct walk *at = &cost->at;
+    const uint32_t key[] = {
+        row,         at->frame.function,
+        at->callers, at->kernel,
+        at->host,    profile_frame(table->profile, at->location, at->depth + 1).line};
+    uint32_t *index = number_map_slot(&finder->rows, hash_bytes(key, sizeof key));
+    if (!*index)
+        *index = VEC_PUSH(&finder->amounts, (struct stack_amount){row - 1, {*at, 0}}) + 1;
+    finder->amounts.at[*index - 1].stack.amount +=
+        cost_amount(table->profile, cost, finder->metric);
+}
+
+static void keep_if_heavy(struct heavy_stack *stacks, struct heavy_stack stack)
+{
+    for (uint32_t i = 0; i < HEAVIEST_STACK_COUNT; i++) {
+        if (stack.amount > stacks[i].amount) {
+            const struct heavy_stack displaced = stacks[i];
+            stacks[i] = stack;
+            stack = displaced;
+        }
+    }
+}
+
+void table_find_stacks(struct table *table, uint32_t metric)
+{
+    if (table->has_stacks)
+        return;
+    table->has_stacks = true;
+    struct stack_finder finder = {table, metric};
+    costs_each(table->profile, &table->query.scope, grouping_is_by_code(&table->query.grouping),
+               weigh_stack, &finder);
+    for (uint32_t i = 0; i < finder.amounts.count; i++) {
+        struct row *row = &table->rows.at[finder.amounts.at[i].row];
+        if (!row->stacks)
+            row->stacks = arena_alloc(&table->arena, HEAVIEST_STACK_COUNT * sizeof *row->stacks);
+        keep_if_heavy(row->stacks, finder.amounts.at[i].stack);
+    }
+    number_map_free(&finder.rows);
+    VEC_FREE(&finder.amounts);
+}
+
+struct row_order {
+    const struct profile *profile;
+    uint32_t metric;
+};
+
+static int heaviest_first(const void *a, const void *b, void *context)
+{
+    const struct row_order *order = context;
+    const double first = totals_get(order->profile, ((const struct row *)a)->totals, order->metric);
+    const double second =
+        totals_get(order->profile, ((const struct row *)b)->totals, order->metric);
+    return isnan(first) || isnan(second) ? !isnan(second) - !isnan(first) : COMPARE(second, first);
+}
+
+void table_sort(struct table *table, uint32_t metric)
+{
+    const struct row_order order = {table->profile, metric};
+    VEC_SORT(&table->rows, heaviest_first, &order);
+}
+
+void table_free(struct table *table)
+{
+    if (!table)
+        return;
+    VEC_FREE(&table->rows);
+    arena_free(&table->arena);
+    number_map_free(&table->ids);
+    free(table);
+}
+
+uint32_t totals_main_metric(const struct profile *profile, const double *sum)
+{
+    const uint32_t choices[] = {profile->primary,    METRIC_CPU_TIME,      profile->code_metric,
+                                profile->own_metric, METRIC_TRANSFER_TIME, METRIC_INSTRUCTIONS};
+    for (size_t i = 0; i < COUNT_OF(choices); i++)
+        if (!isnan(totals_get(profile, sum, choices[i])))
+            return choices[i];
+    return profile->primary;
+}
+
+bool query_estimates_time(const struct profile *profile, const struct query *query)
+{
+    if (!profile->metrics.at[METRIC_GPU_TIME].present ||
+        !(grouping_is_by_code(&query->grouping) || scope_filters_code(&query->scope)))
+        return false;
+    for (uint32_t i = 0; i < profile->samples.count; i++)
+        if (profile->samples.at[i].task)
+            return profile->code_metric != METRIC_NONE;
+    return false;
+}
