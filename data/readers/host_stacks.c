@@ -91,6 +91,11 @@ uint32_t host_stacks_of(struct host_stacks *stacks, uint32_t span)
     return known_stack(stacks, span);
 }
 
+void host_stacks_forget(struct host_stacks *stacks)
+{
+    memset(stacks->stacks, 0, stacks->order.count * sizeof *stacks->stacks);
+}
+
 uint32_t host_stacks_span_at(const struct host_stacks *stacks, uint32_t track, int64_t time)
 {
     const struct span *spans = stacks->profile->spans.at;

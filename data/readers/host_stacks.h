@@ -33,6 +33,8 @@ void host_stacks_open(struct host_stacks *stacks, struct profile *profile, uint3
 uint32_t host_stacks_of(struct host_stacks *stacks, uint32_t span);
 /* Puts a span under the stack `caller`, before any stack through it is asked for. */
 void host_stacks_graft(struct host_stacks *stacks, uint32_t span, uint32_t caller);
+/* Drops the stacks worked out so far, so that spans can be grafted afresh. */
+void host_stacks_forget(struct host_stacks *stacks);
 /* The innermost span of a track at that moment; none if there is none. */
 uint32_t host_stacks_span_at(const struct host_stacks *stacks, uint32_t track, int64_t time);
 void host_stacks_attach_launches(struct host_stacks *stacks, uint32_t first_launch);

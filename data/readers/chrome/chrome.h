@@ -6,7 +6,8 @@
 
 bool chrome_recognises(const struct input *input);
 /* Adds the trace's tracks, launches, spans and counters to `run`, and gives the run the rank that
- * the trace records unless it has one. On false, `load->error` is set. */
+ * the trace records unless it has one. Why its kernels have no lines is left to the caller to say.
+ * On false, `load->error` is set. */
 bool chrome_read_into(struct load *load, const struct input *input, uint32_t run);
 
 #endif
