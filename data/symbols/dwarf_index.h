@@ -32,6 +32,8 @@ struct unit_facts {
     const char *producer;
     enum optimisation optimisation;
     const char *missing_dwo; /* the split file that is absent or belongs to another build */
+    const char *dwo_fault;   /* the path tried, and what is wrong with it */
+    bool has_damaged_lines;
 };
 
 struct resolution {
@@ -43,15 +45,30 @@ struct resolution {
     const struct unit_facts *unit; /* NULL if none covers the address */
 };
 
+/* Where else a split file may be. The index frees the list. */
+struct split_finder {
+    string_list (*find)(void *context, const char *recorded);
+    void *context;
+};
+
 /* `dwarf` must outlive the index, and its addresses must be relocated so that no two sections
  * overlap. Functions are added to `module`. */
 struct dwarf_index *dwarf_index_new(struct profile *profile, uint32_t module, Dwarf *dwarf);
 void dwarf_index_free(struct dwarf_index *index);
+void dwarf_index_set_finder(struct dwarf_index *index, struct split_finder finder);
+/* Why the list of units could not be read to its end; NULL if it could. */
+const char *dwarf_index_fault(const struct dwarf_index *index);
 
 /* `physical` is the function that the caller knows to hold the address, from an ELF symbol or a
  * kernel's name; it ends the chain, and gains a file and line if it has none. Without it, the name
  * is DWARF's, which line-tables-only builds do not always have. */
 void dwarf_index_resolve(struct dwarf_index *index, uint64_t address, uint32_t physical,
                          struct resolution *resolution);
+
+/* The file, line and `is_file_local` of the physical function at an address; else all zeroes. */
+struct function dwarf_index_declaration(struct dwarf_index *index, uint64_t address);
+/* Of symbols that share an address, keeps those that the source defines as functions of their own,
+ * and so leaves out mere aliases. */
+void dwarf_index_keep_definitions(struct dwarf_index *index, uint64_t address, string_list *names);
 
 #endif

@@ -1,0 +1,51 @@
+#include "data/symbols/ranges.h"
+
+void ranges_add(range_list *ranges, uint64_t start, uint64_t end, uint32_t owner)
+{
+    if (start < end)
+        VEC_PUSH(ranges, (struct address_range){start, end, owner, 0});
+}
+
+static int by_start(const void *a, const void *b, void *context)
+{
+    (void)context;
+    const struct address_range *left = a;
+    const struct address_range *right = b;
+    return left->start != right->start ? COMPARE(left->start, right->start)
+                                       : COMPARE(right->owner, left->owner);
+}
+
+static uint32_t still_open(const range_list *ranges, uint32_t position, uint64_t address)
+{
+    while (position && ranges->at[position - 1].end <= address)
+        position = ranges->at[position - 1].enclosing;
+    return position;
+}
+
+void ranges_order(range_list *ranges)
+{
+    VEC_SORT(ranges, by_start, NULL);
+    for (uint32_t i = 0; i < ranges->count; i++)
+        ranges->at[i].enclosing = still_open(ranges, i, ranges->at[i].start);
+}
+
+const struct address_range *ranges_first(const range_list *ranges, uint64_t address)
+{
+    uint32_t low = 0;
+    for (uint32_t high = ranges->count; low < high;) {
+        const uint32_t middle = low + (high - low) / 2;
+        if (ranges->at[middle].start <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    const uint32_t position = still_open(ranges, low, address);
+    return position ? &ranges->at[position - 1] : NULL;
+}
+
+const struct address_range *ranges_next(const range_list *ranges, const struct address_range *range,
+                                        uint64_t address)
+{
+    const uint32_t position = still_open(ranges, range->enclosing, address);
+    return position ? &ranges->at[position - 1] : NULL;
+}
