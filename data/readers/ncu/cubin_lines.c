@@ -1,0 +1,301 @@
+#include "data/readers/ncu/cubin_lines.h"
+
+#include <dwarf.h>
+#include <string.h>
+
+enum {
+    OPCODE_INLINED_CALL = 0x90,
+    OPCODE_FUNCTION_NAME = 0x91,
+    NEWEST_VERSION = 4,
+};
+
+/* Reading past the end yields zeroes and sets `has_failed`. */
+struct cursor {
+    struct slice rest;
+    bool has_failed;
+};
+
+static struct cursor take(struct cursor *cursor, uint64_t size)
+{
+    if (size > cursor->rest.size) {
+        cursor->has_failed = true;
+        cursor->rest.size = 0;
+        return *cursor;
+    }
+    const struct cursor taken = {{cursor->rest.at, size}};
+    cursor->rest = (struct slice){cursor->rest.at + size, cursor->rest.size - size};
+    return taken;
+}
+
+static uint64_t take_fixed(struct cursor *cursor, size_t size)
+{
+    const struct slice bytes = take(cursor, size).rest;
+    uint64_t value = 0;
+    for (size_t i = bytes.size; i > 0; i--)
+        value = value << 8 | bytes.at[i - 1];
+    return value;
+}
+
+static uint64_t take_leb128(struct cursor *cursor, bool is_signed)
+{
+    uint64_t value = 0;
+    for (unsigned shift = 0; shift < 64; shift += 7) {
+        const uint64_t byte = take_fixed(cursor, 1);
+        value |= (byte & 0x7f) << shift;
+        if (!(byte & 0x80))
+            return is_signed && byte & 0x40 && shift < 57 ? value | UINT64_MAX << (shift + 7)
+                                                          : value;
+    }
+    cursor->has_failed = true;
+    return 0;
+}
+
+static uint64_t take_unsigned(struct cursor *cursor)
+{
+    return take_leb128(cursor, false);
+}
+
+/* NULL for the empty string, which ends a list. */
+static const char *take_string(struct cursor *cursor)
+{
+    const char *text = (const char *)cursor->rest.at;
+    const size_t length = cursor->rest.size ? strnlen(text, cursor->rest.size) : 0;
+    take(cursor, length + 1);
+    return length && !cursor->has_failed ? text : NULL;
+}
+
+struct machine {
+    struct cubin_lines *table;
+    struct cubin_relocations relocations;
+    const uint8_t *section_start;
+    struct slice names; /* .debug_str, up to its last NUL */
+
+    /* The unit's header. */
+    uint64_t step;
+    int line_base;
+    unsigned line_range;
+    unsigned opcode_base;
+    struct slice operand_counts;
+    uint32_t first_file;
+    uint64_t names_offset;
+
+    /* The sequence. */
+    uint32_t first_row;
+    uint64_t file;
+    uint64_t call_site;
+    struct cubin_row row;
+};
+
+static void start_sequence(struct machine *machine)
+{
+    machine->first_row = machine->table->rows.count;
+    machine->file = 1;
+    machine->call_site = 0;
+    machine->row = (struct cubin_row){.line = 1};
+}
+
+static void add_row(struct machine *machine)
+{
+    struct cubin_lines *table = machine->table;
+    struct cubin_row row = machine->row;
+    if (machine->file - 1 < table->files.count - machine->first_file)
+        row.file = machine->first_file + (uint32_t)machine->file - 1;
+    /* Call sites are counted from 1 within the sequence. */
+    if (machine->call_site - 1 < table->rows.count - machine->first_row)
+        row.call_site = machine->first_row + (uint32_t)machine->call_site - 1;
+    row.outermost = row.call_site ? table->rows.at[row.call_site].outermost : table->rows.count;
+    VEC_PUSH(&table->rows, row);
+}
+
+static void set_address(struct machine *machine, struct cursor *operand)
+{
+    const uint32_t found = number_map_get(&machine->relocations.by_position,
+                                          (uint64_t)(operand->rest.at - machine->section_start));
+    const uint64_t value = take_fixed(operand, MIN(operand->rest.size, sizeof value));
+    /* With no relocation it is code that the linker removed, and stays in no section. */
+    const struct cubin_relocation relocation =
+        found ? machine->relocations.all.at[found - 1] : (struct cubin_relocation){0};
+    machine->row.section = relocation.section;
+    machine->row.offset = (relocation.ignores_operand ? 0 : value) + relocation.add;
+}
+
+static void set_name(struct machine *machine, struct cursor *operand)
+{
+    const uint64_t offset = take_unsigned(operand) + machine->names_offset;
+    machine->row.inlined =
+        offset < machine->names.size ? (const char *)machine->names.at + offset : NULL;
+}
+
+static void run_extended(struct machine *machine, struct cursor *program)
+{
+    struct cursor operands = take(program, take_unsigned(program));
+    const uint64_t opcode = take_fixed(&operands, 1);
+    if (opcode == DW_LNE_end_sequence) {
+        machine->row.is_end = true;
+        add_row(machine);
+        start_sequence(machine);
+    } else if (opcode == DW_LNE_set_address) {
+        set_address(machine, &operands);
+    } else if (opcode == OPCODE_INLINED_CALL) {
+        machine->call_site = take_unsigned(&operands);
+        set_name(machine, &operands);
+    } else if (opcode == OPCODE_FUNCTION_NAME) {
+        set_name(machine, &operands);
+    }
+}
+
+static void run_standard(struct machine *machine, unsigned opcode, struct cursor *program)
+{
+    struct cubin_row *row = &machine->row;
+    switch (opcode) {
+    case DW_LNS_copy:
+        add_row(machine);
+        break;
+    case DW_LNS_advance_pc:
+        row->offset += take_unsigned(program) * machine->step;
+        break;
+    case DW_LNS_advance_line:
+        row->line += (uint32_t)take_leb128(program, true);
+        break;
+    case DW_LNS_set_file:
+        machine->file = take_unsigned(program);
+        break;
+    case DW_LNS_const_add_pc:
+        row->offset += (UINT8_MAX - machine->opcode_base) / machine->line_range * machine->step;
+        break;
+    case DW_LNS_fixed_advance_pc:
+        row->offset += take_fixed(program, 2);
+        break;
+    default:
+        for (unsigned i = machine->operand_counts.at[opcode - 1]; i > 0 && program->rest.size; i--)
+            take_unsigned(program);
+    }
+}
+
+static void run_program(struct machine *machine, struct cursor *program)
+{
+    start_sequence(machine);
+    while (program->rest.size && !program->has_failed) {
+        const unsigned opcode = (unsigned)take_fixed(program, 1);
+        if (opcode >= machine->opcode_base) {
+            const unsigned special = opcode - machine->opcode_base;
+            machine->row.offset += special / machine->line_range * machine->step;
+            machine->row.line += (uint32_t)machine->line_base + special % machine->line_range;
+            add_row(machine);
+        } else if (opcode) {
+            run_standard(machine, opcode, program);
+        } else {
+            run_extended(machine, program);
+        }
+    }
+    /* The last row of a sequence that never ends would claim all the code after it. */
+    program->has_failed |= machine->table->rows.count != machine->first_row;
+    machine->table->rows.count = machine->first_row;
+}
+
+static void read_files(struct machine *machine, struct cursor *header)
+{
+    string_list directories = {0};
+    VEC_PUSH(&directories, NULL);
+    for (const char *directory; (directory = take_string(header));)
+        VEC_PUSH(&directories, directory);
+    machine->first_file = machine->table->files.count;
+    for (struct cubin_file file; (file.name = take_string(header));) {
+        const uint64_t directory = take_unsigned(header);
+        file.directory = directory < directories.count ? directories.at[directory] : NULL;
+        file.modified_at = take_unsigned(header);
+        file.size = take_unsigned(header);
+        VEC_PUSH(&machine->table->files, file);
+    }
+    VEC_FREE(&directories);
+}
+
+static bool read_unit(struct machine *machine, struct cursor unit)
+{
+    const uint64_t version = take_fixed(&unit, 2);
+    if (version < 2 || version > NEWEST_VERSION)
+        return false;
+    struct cursor header = take(&unit, take_fixed(&unit, 4));
+    machine->step = take_fixed(&header, 1);
+    take(&header, version < 4 ? 1 : 2); /* operations per instruction, and is_stmt */
+    const int line_base = (int)take_fixed(&header, 1);
+    machine->line_base = line_base > INT8_MAX ? line_base - UINT8_MAX - 1 : line_base;
+    machine->line_range = (unsigned)take_fixed(&header, 1);
+    machine->opcode_base = (unsigned)take_fixed(&header, 1);
+    machine->operand_counts = take(&header, machine->opcode_base - 1).rest;
+    read_files(machine, &header);
+    machine->names_offset = header.rest.size >= 4 ? take_fixed(&header, 4) : 0;
+    if (header.has_failed || !machine->line_range || !machine->opcode_base)
+        return false;
+    run_program(machine, &unit);
+    return !unit.has_failed;
+}
+
+/* Where one sequence ends and another starts, the start must win. */
+static int by_place(const void *left, const void *right, void *context)
+{
+    const struct cubin_row *a = (const struct cubin_row *)context + *(const uint32_t *)left;
+    const struct cubin_row *b = (const struct cubin_row *)context + *(const uint32_t *)right;
+    if (a->section != b->section)
+        return COMPARE(a->section, b->section);
+    return a->offset != b->offset ? COMPARE(a->offset, b->offset) : COMPARE(b->is_end, a->is_end);
+}
+
+/* Of several rows at one address, only the last is the instruction's own. */
+static void order_rows(struct cubin_lines *table)
+{
+    const struct cubin_row *rows = table->rows.at;
+    for (uint32_t i = 1; i < table->rows.count; i++)
+        if (rows[i].is_end || rows[i].offset != rows[i + 1].offset)
+            VEC_PUSH(&table->by_place, i);
+    VEC_SORT(&table->by_place, by_place, rows);
+}
+
+void cubin_lines_read(struct cubin_lines *table, const struct cubin *cubin,
+                      const char *section_name)
+{
+    struct cursor section = {cubin_bytes(cubin, cubin_section(cubin, section_name))};
+    struct machine machine = {table, .section_start = section.rest.at,
+                              .names = cubin_bytes(cubin, cubin_section(cubin, ".debug_str"))};
+    while (machine.names.size && machine.names.at[machine.names.size - 1])
+        machine.names.size--;
+    *table = (struct cubin_lines){0};
+    VEC_PUSH(&table->files, (struct cubin_file){0});
+    VEC_PUSH(&table->rows, (struct cubin_row){0});
+    cubin_read_relocations(cubin, section_name, &machine.relocations);
+    while (section.rest.size) {
+        const uint64_t size = take_fixed(&section, 4);
+        if (size)
+            table->is_damaged |= !read_unit(&machine, take(&section, size));
+    }
+    cubin_free_relocations(&machine.relocations);
+    order_rows(table);
+}
+
+void cubin_lines_free(struct cubin_lines *table)
+{
+    VEC_FREE(&table->files);
+    VEC_FREE(&table->rows);
+    VEC_FREE(&table->by_place);
+}
+
+const struct cubin_row *cubin_lines_find(const struct cubin_lines *table,
+                                         const struct cubin_symbol *function, uint64_t offset)
+{
+    const struct cubin_row *last = NULL;
+    for (uint32_t low = 0, high = table->by_place.count; low < high;) {
+        const uint32_t middle = low + (high - low) / 2;
+        const struct cubin_row *row = &table->rows.at[table->by_place.at[middle]];
+        if (row->section < function->section ||
+            (row->section == function->section && row->offset <= offset)) {
+            last = row;
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    /* A routine that the compiler appended to a kernel must not inherit the kernel's last line. */
+    const bool is_its_own =
+        last && last->section == function->section && last->offset >= function->offset;
+    return is_its_own && !last->is_end ? last : NULL;
+}

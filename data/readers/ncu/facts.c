@@ -1,0 +1,57 @@
+/* The details of a run, which arrive in pieces over many blocks. */
+#include <time.h>
+
+#include "data/readers/ncu/report.h"
+#include "model/base/text.h"
+#include "model/builder.h"
+
+enum details_field {
+    DETAILS_TIME = 2,
+    DETAILS_TARGET = 4,
+    DETAILS_DEVICE = 6,
+    DETAILS_VERSION = 8,
+    DETAILS_COMMAND = 11,
+};
+
+static void add(const struct report *report, const char *name, struct slice message, uint32_t field)
+{
+    profile_add_fact(report->profile, report->run, name,
+                     wire_text(report->profile, message, field));
+}
+
+static void add_time(const struct report *report, uint64_t seconds)
+{
+    const time_t time = (time_t)seconds;
+    struct tm parts;
+    char text[64];
+    if (seconds && seconds <= UINT32_MAX && gmtime_r(&time, &parts) &&
+        strftime(text, sizeof text, "%Y-%m-%d %H:%M:%S UTC", &parts))
+        profile_add_fact(report->profile, report->run, "Started", text);
+}
+
+static void add_version(const struct report *report, struct slice version)
+{
+    const char *component = wire_text(report->profile, version, 1);
+    if (string_equal(component, "Nsight Compute Target"))
+        add(report, "Nsight Compute", version, 2);
+    else if (string_equal(component, "CUDA Version"))
+        add(report, "CUDA", version, 2);
+}
+
+void report_add_facts(const struct report *report, struct slice details)
+{
+    for (struct wire_field field = wire_walk(details); wire_next(&field);) {
+        if (field.number == DETAILS_TIME) {
+            add_time(report, field.integer);
+        } else if (field.number == DETAILS_TARGET) {
+            add(report, "Host", field.bytes, 5);
+            add(report, "OS", field.bytes, 1);
+            add(report, "CPU", field.bytes, 3);
+        } else if (field.number == DETAILS_DEVICE) {
+            add(report, "GPU", field.bytes, 2);
+        } else if (field.number == DETAILS_VERSION) {
+            add_version(report, field.bytes);
+        }
+    }
+    add(report, "Command", details, DETAILS_COMMAND);
+}

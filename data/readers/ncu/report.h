@@ -1,0 +1,119 @@
+/* An Nsight Compute report while it is read. The field numbers in this folder are those of the
+ * schemas that Nsight Compute installs under extras/FileFormat. */
+#ifndef HOTPANE_DATA_READERS_NCU_REPORT_H
+#define HOTPANE_DATA_READERS_NCU_REPORT_H
+
+#include "data/load.h"
+#include "data/readers/ncu/code.h"
+
+enum result_kind {
+    RESULT_KERNEL,
+    RESULT_RANGE,
+    RESULT_COMMAND_LIST,
+    RESULT_GRAPH,
+    RESULT_KINDS
+};
+
+/* A result that has been found, and is decoded once all modules and metric names are known. */
+struct record {
+    enum result_kind kind;
+    struct slice message;
+    uint32_t process_id;
+    const char *program;
+};
+
+/* A metric's name, and its message in the result at hand. */
+struct named_metric {
+    const char *name;
+    struct slice message;
+};
+
+/* What is settled for a kernel only after its last launch. */
+struct task_summary {
+    uint32_t task;
+    struct kernel kernel;
+    double samples;
+    bool is_sampled;
+    int64_t longest;             /* nanoseconds */
+    const struct record *advice; /* the launch that took so long */
+};
+
+struct report {
+    struct load *load;
+    struct profile *profile;
+    const struct input *input;
+    uint32_t run;
+
+    VEC(struct record) records;
+    VEC(struct code *) modules;
+    struct bytes_map module_by_reference; /* to 1 + the index above */
+    index_list string_table;              /* into `metrics`: a name may be in it twice */
+    VEC(struct named_metric) metrics;     /* row 0 is none */
+    struct bytes_map metric_by_name;
+    index_list present; /* the metrics that have a message */
+
+    VEC(struct task_summary) tasks;
+    struct number_map summary_by_task; /* to 1 + the index above */
+};
+
+/* One launch, range or graph. */
+struct result {
+    const struct record *record;
+    struct kernel kernel;
+    uint32_t task;
+    uint32_t thread_id;
+    uint32_t stream_id;
+    const char *demangled_name;
+    struct slice grid;
+    struct slice block;
+    struct slice nvtx;
+    struct slice native_stack;
+    struct slice python_stack;
+    VEC(struct slice) rules;
+    VEC(struct code *) modules; /* at least one */
+    bool is_damaged;
+};
+
+/* An entry of a metric's list: its value at an address, a time or an index. */
+struct instance {
+    uint64_t key;
+    double amount;
+    struct slice text;
+};
+
+/* container.c: finds the records and modules, and adds the run's facts. False with an error. */
+bool report_scan(struct report *report);
+/* The module that a result's reference meant when the result was written. */
+struct code *report_module(struct report *report, const struct record *record, uint64_t reference);
+/* facts.c */
+void report_add_facts(const struct report *report, struct slice details);
+
+/* result.c: decodes a record, and makes its metrics the ones at hand. */
+void result_open(struct report *report, const struct record *record, struct result *result);
+void result_close(struct report *report, struct result *result);
+uint32_t result_stack_at(const struct result *result, uint64_t address);
+/* Absent, or NAN, if the result at hand lacks it. */
+struct slice report_metric(const struct report *report, const char *name);
+double report_number(const struct report *report, const char *name);
+/* Steps through a metric's list; start with wire_walk(metric). */
+bool metric_next_instance(struct wire_field *walk, struct instance *instance);
+
+/* launch_metrics.c */
+void launch_metrics_adjust_common(struct profile *profile);
+void launch_metrics_collect(const struct report *report, value_list *values);
+
+/* instructions.c */
+bool instructions_are_counted(const struct report *report);
+/* Adds a sample for each instruction, and returns their samples; NAN if none were taken. */
+double instructions_add(const struct report *report, const struct result *result, uint32_t launch);
+
+/* host_stack.c: NVTX ranges, then Python and native frames. `user_frame` gets the innermost frame
+ * in the user's own source, if there is one. */
+uint32_t host_stack_add(struct profile *profile, const struct result *result,
+                        struct frame *user_frame);
+/* advice.c */
+void advice_add(const struct report *report, const struct result *result);
+/* series.c */
+void series_add(const struct report *report, uint32_t launch);
+
+#endif

@@ -1,0 +1,41 @@
+/* Protocol-buffer messages, read in place with no schema.
+ *
+ *     for (struct wire_field field = wire_walk(message); wire_next(&field);)
+ *         if (field.number == 4) ...
+ */
+#ifndef HOTPANE_DATA_READERS_NCU_WIRE_H
+#define HOTPANE_DATA_READERS_NCU_WIRE_H
+
+#include "model/profile.h"
+
+/* A stretch of the input. All zeroes is absent, and reads as an empty message. */
+struct slice {
+    const uint8_t *at;
+    size_t size;
+};
+
+struct wire_field {
+    uint32_t number;
+    uint64_t integer;   /* a varint, or the bits of a fixed-width value; else 0 */
+    struct slice bytes; /* a string or a message; else absent */
+    struct slice rest;
+    bool is_damaged; /* the walk stopped before the end */
+};
+
+static inline struct wire_field wire_walk(struct slice message)
+{
+    return (struct wire_field){.rest = message};
+}
+
+bool wire_next(struct wire_field *field);
+/* Skips to the next field of this number. */
+bool wire_next_of(struct wire_field *field, uint32_t number);
+
+/* The first field of this number: absent, 0 or NULL if there is none. Text is interned. */
+struct slice wire_bytes(struct slice message, uint32_t number);
+uint64_t wire_integer(struct slice message, uint32_t number);
+const char *wire_text(struct profile *profile, struct slice message, uint32_t number);
+
+double wire_double(uint64_t bits);
+
+#endif
