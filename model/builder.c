@@ -315,6 +315,7 @@ uint32_t profile_add_series(struct profile *profile, const struct series *series
         .title = profile_intern(profile, series->title ? series->title : series->id),
         .unit = series->unit,
         .is_default = series->is_default,
+        .is_held = series->is_held,
         .track = series->track,
         .launch = series->launch,
     };

@@ -93,7 +93,7 @@ struct frame {
 /* How far a location's line can be taken at its word. */
 enum line_meaning {
     LINE_EXACT,
-    LINE_WHOLE_KERNEL, /* the kernel's definition stands for all of it */
+    LINE_WHOLE_KERNEL, /* a kernel's or function's definition stands for all of it */
     LINE_LAUNCH_SITE,  /* the host code that launched it stands for a kernel with no lines */
 };
 
@@ -219,6 +219,7 @@ struct series {
     const char *title;
     enum unit unit;
     bool is_default; /* plotted until the user chooses */
+    bool is_held;    /* a value holds from its time until the next point, not up to its time */
     uint32_t track;
     uint32_t launch; /* if set, times count from the start of that launch */
     VEC(struct point) points;
