@@ -28,6 +28,7 @@ struct csv {
     size_t header_offset; /* in the input: title and log lines lie before it */
     size_t row_offset;    /* in the input: for load_progress */
     char delimiter;
+    char decimal_mark; /* a caller that knows it may set it */
     /* The row has fewer cells than the header or an open quote: a log line, or the end of a file
      * that was cut short. Its last cell may be incomplete. */
     bool is_short;

@@ -70,6 +70,8 @@ static const uint8_t *proven_marks(const struct csv *csv)
 /* The decimal mark to read `text` with; 0 if nothing tells. */
 static char choose_mark(const struct csv *csv, int column, const char *text, bool is_whole)
 {
+    if (csv->decimal_mark)
+        return csv->decimal_mark;
     const char *separator = strpbrk(text, ".,");
     uint8_t marks = separator ? possible_marks(text) : MARK_POINT;
     if (marks != MARK_EITHER)

@@ -1,0 +1,165 @@
+/* What `vtune -report` writes, taken apart: a file is some tables and perhaps a summary.
+ *
+ * Text tables are rewritten as CSV, so that one parser reads every table. The tables of a run are
+ * held whole, because they describe the same cost and must be compared before any is used. */
+#ifndef HOTPANE_DATA_READERS_VTUNE_REPORT_REPORT_H
+#define HOTPANE_DATA_READERS_VTUNE_REPORT_REPORT_H
+
+#include "data/io/csv.h"
+#include "data/load.h"
+#include "model/base/text.h"
+
+#define REPORT_COMMAND "vtune -report hotspots -r DIR -format csv -report-output"
+
+/* A range of CSV that holds one table. */
+struct section {
+    const struct input *input;
+    size_t offset;
+    size_t size;
+    bool is_in_summary;
+};
+
+/* A line of the summary. */
+struct entry {
+    uint32_t level;
+    const char *name;
+    const char *value; /* may be NULL */
+    const char *advice;
+};
+
+struct report {
+    const struct input *input;
+    VEC(struct section) sections;
+    VEC(struct entry) entries;
+    char decimal_mark; /* 0 if its tables must tell */
+    bool is_cut_short;
+    size_t first_stray_line; /* one that is no row of the table around it; 0 if none */
+    struct arena arena;
+};
+
+/* Looks at the first `limit` bytes. */
+void report_split(struct report *report, const struct input *input, size_t limit);
+void report_split_text(struct report *report, size_t limit);
+void report_free(struct report *report);
+
+/* The columns that say what a row is about. */
+enum report_key {
+    KEY_TASK,
+    KEY_FUNCTION,
+    KEY_FULL_NAME,
+    KEY_MODULE,
+    KEY_FILE,
+    KEY_FULL_PATH,
+    KEY_LINE,
+    KEY_ADDRESS,
+    KEY_ASSEMBLY,
+    KEY_SOURCE,
+    KEY_THREAD,
+    KEY_PROCESS,
+    KEY_DEVICE,
+    KEY_GLOBAL_SIZE,
+    KEY_LOCAL_SIZE,
+    KEY_STACK,
+    KEY_COUNT
+};
+
+enum family {
+    FAMILY_CPU,
+    FAMILY_TASKS,
+    FAMILY_GPU_CODE,
+};
+
+struct report_row {
+    const char *keys[KEY_COUNT]; /* NULL where absent or [Unknown] */
+    uint32_t line;
+    bool has_address;
+    uint64_t address;
+    struct values values; /* in its table's `values` */
+};
+
+struct report_table {
+    const char *name; /* of its file */
+    enum family family;
+    uint32_t keys; /* a bit for each that it has */
+    bool is_in_summary;
+    uint32_t cost; /* the metric that ranks its rows; for tasks, GPU time stands for any duration */
+    double total;
+    VEC(struct report_row) rows;
+    value_list values;
+};
+
+typedef VEC(struct report_table) table_list;
+
+struct report_column {
+    uint32_t metric; /* none for keys and text */
+    double scale;    /* from a figure with no unit to the metric's unit */
+};
+
+/* What the first rows of a column hold. */
+struct survey {
+    uint32_t figures;
+    uint32_t words;
+    bool has_fraction;
+    enum unit unit; /* written after the figures; UNIT_COUNT if none is */
+};
+
+/* A cell such as "1.25s" or "65.5 KB", taken apart. */
+struct quantity {
+    char figure[64];
+    enum unit unit; /* UNIT_COUNT if it has none */
+    double scale;
+};
+
+extern const char *const report_key_titles[KEY_COUNT];
+
+static inline bool has_key(uint32_t keys, enum report_key key)
+{
+    return keys >> key & 1;
+}
+
+/* Opens a section at its header. */
+bool section_open(const struct section *section, struct csv *csv, struct error *error);
+/* The header's keys; 0 if the table is not one of VTune's. */
+uint32_t columns_keys(const struct csv *csv);
+enum family columns_family(const struct csv *csv, uint32_t keys);
+/* Defines the metric that a column holds. */
+struct report_column column_define(struct profile *profile, const struct csv *csv, uint32_t index,
+                                   enum family family, const struct survey *survey);
+bool quantity_split(const char *cell, struct quantity *quantity);
+
+/* Adds the section to `tables` if it is one of VTune's. */
+bool report_table_read(struct load *load, struct report *report, const struct section *section,
+                       table_list *tables);
+void report_table_free(struct report_table *table);
+/* NAN if absent. */
+double row_figure(const struct report_table *table, const struct report_row *row, uint32_t metric);
+/* How far rounding in the report may move a sum over this many rows. */
+double rounding_of(uint32_t rows);
+
+/* The run's totals as its summary states them; NAN where it does not. */
+struct stated {
+    const char *report;
+    double cpu_time;
+    double instructions;
+};
+
+bool report_add_summary(struct load *load, const struct report *report, uint32_t run,
+                        struct stated *stated);
+
+uint32_t row_track(struct profile *profile, uint32_t run, const struct report_row *row,
+                   bool is_gpu);
+/* Adds a row as a sample, with a gap for whatever it leaves unknown. */
+void row_add_sample(struct profile *profile, uint32_t run, const struct report_table *table,
+                    const struct report_row *row, uint32_t task);
+/* The same for cost that a total includes and no row accounts for. */
+void row_add_remainder(struct profile *profile, uint32_t run, const char *report,
+                       const struct report_row *known, struct value value);
+
+/* These count each cost once, from the most detailed table that has it. */
+void report_add_cpu(struct profile *profile, uint32_t run, const table_list *tables,
+                    const struct stated *stated);
+void report_add_gpu(struct profile *profile, uint32_t run, const table_list *tables);
+/* Higher for a table that says more about where its cost lies. */
+int report_table_detail(const struct report_table *table);
+
+#endif

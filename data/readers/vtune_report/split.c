@@ -1,0 +1,120 @@
+/* Finds the tables and the summary in a report. */
+#include "data/io/number.h"
+#include "data/readers/vtune_report/report.h"
+
+enum {
+    MAX_TABLES = 256,
+    MAX_ENTRIES = 4096,
+    MAX_LEVEL = 64
+};
+
+static const char *const summary_columns[] = {"Hierarchy Level", "Metric Name", "Metric Value",
+                                              NULL};
+static const char *const table_columns[] = {
+    "Function|Function (Full)|Source Function|Computing Task|Computing Task (GPU)|"
+    "Source Computing Task|Source Line|Source File|Address|Module|Thread|Process|Function Stack|"
+    "Source Function Stack|Function / Call Stack",
+    NULL};
+
+bool section_open(const struct section *section, struct csv *csv, struct error *error)
+{
+    return csv_open(csv, section->input, section->offset, section->size, table_columns, error);
+}
+
+static uint32_t filled_width(const struct csv *csv)
+{
+    uint32_t width = csv->cells.count;
+    while (width && !*csv->cells.at[width - 1])
+        width--;
+    return width;
+}
+
+static void notice_mark(struct report *report, const char *value)
+{
+    double ignored = 0;
+    const bool has_point = value && number_parse(value, '.', &ignored) == NUMBER_OK;
+    const bool has_comma = value && number_parse(value, ',', &ignored) == NUMBER_OK;
+    if (!report->decimal_mark && has_point != has_comma)
+        report->decimal_mark = has_point ? '.' : ',';
+}
+
+/* A table in it is a header and rows that all start with the same level. */
+static void split_summary(struct report *report, struct csv *csv, size_t end)
+{
+    const int level_column = csv_column(csv, summary_columns[0]);
+    const int name_column = csv_column(csv, summary_columns[1]);
+    const int value_column = csv_column(csv, summary_columns[2]);
+    struct section *table = NULL;
+    uint32_t table_level = 0;
+    uint32_t table_width = 0;
+    while (csv_next(csv) && report->entries.count < MAX_ENTRIES) {
+        const char *name = string_or(csv_text(csv, name_column), "");
+        const char *value = csv_text(csv, value_column);
+        const uint32_t level = (uint32_t)MIN(
+            strtoul(string_or(csv_text(csv, level_column), "0"), NULL, 10), (unsigned)MAX_LEVEL);
+        const bool is_wide = filled_width(csv) > csv->header.count;
+        const bool is_header = value && csv_name_is(name, "Function|Computing Task");
+        if (table && !is_header && level == table_level && value &&
+            (is_wide || table_width <= csv->header.count))
+            continue;
+        if (table)
+            table->size = csv->row_offset - table->offset;
+        table = NULL;
+        if (is_header && report->sections.count < MAX_TABLES) {
+            const struct section section = {report->input, csv->row_offset, end - csv->row_offset,
+                                            .is_in_summary = true};
+            const uint32_t index = VEC_PUSH(&report->sections, section);
+            table = &report->sections.at[index];
+            table_level = level;
+            table_width = filled_width(csv);
+        } else if (!is_wide && *name) {
+            notice_mark(report, value);
+            VEC_PUSH(&report->entries,
+                     (struct entry){level, arena_string(&report->arena, name),
+                                    value ? arena_string(&report->arena, value) : NULL});
+        }
+    }
+}
+
+/* Many programs print an "Elapsed Time" of their own. */
+static bool is_summary(const struct report *report)
+{
+    for (uint32_t i = 1; i < report->entries.count; i++)
+        if (csv_name_is(report->entries.at[i].name,
+                        "Collection and Platform Info|Paused Time|Total Thread Count|Top Hotspots|"
+                        "Clockticks|XVE Array Stalled/Idle|EU Array Stalled/Idle|"
+                        "Hottest GPU Computing Tasks|Effective Time"))
+            return true;
+    return false;
+}
+
+void report_split(struct report *report, const struct input *input, size_t limit)
+{
+    *report = (struct report){.input = input};
+    limit = MIN(limit, input->size);
+    report_split_text(report, limit);
+    if (!is_summary(report)) {
+        report->entries.count = 0;
+        for (uint32_t i = 0; i < report->sections.count; i++)
+            report->sections.at[i].is_in_summary = false;
+    }
+    if (report->entries.count || report->sections.count)
+        return;
+    report->decimal_mark = '\0';
+    struct csv csv;
+    struct error ignored;
+    if (csv_has_columns(input, summary_columns)) {
+        csv_open(&csv, input, 0, limit, summary_columns, &ignored);
+        split_summary(report, &csv, limit);
+        report->is_cut_short = !csv_close(&csv);
+    } else {
+        VEC_PUSH(&report->sections, (struct section){input, 0, limit});
+    }
+}
+
+void report_free(struct report *report)
+{
+    VEC_FREE(&report->sections);
+    VEC_FREE(&report->entries);
+    arena_free(&report->arena);
+}

@@ -1,0 +1,305 @@
+/* Reads one table into rows. */
+#include <math.h>
+#include <strings.h>
+
+#include "data/readers/vtune_report/report.h"
+#include "model/builder.h"
+
+enum {
+    MAX_COLUMNS = 512,
+    SURVEY_ROWS = 500,
+    MAX_LINE = 10000000
+};
+
+struct reading {
+    struct load *load;
+    struct csv csv;
+    struct report_table table;
+    int keys[KEY_COUNT];
+    struct report_column *columns;
+    bool counts_stalls; /* it has stall reasons, and no column for their total */
+};
+
+double rounding_of(uint32_t rows)
+{
+    /* Text reports give seconds to three decimals. */
+    return 0.0005 * (rows + 1);
+}
+
+double row_figure(const struct report_table *table, const struct report_row *row, uint32_t metric)
+{
+    for (uint32_t i = 0; i < row->values.count; i++)
+        if (table->values.at[row->values.first + i].metric == metric)
+            return table->values.at[row->values.first + i].amount;
+    return NAN;
+}
+
+int report_table_detail(const struct report_table *table)
+{
+    static const int weights[KEY_COUNT] = {
+        [KEY_LINE] = 64, [KEY_FUNCTION] = 32, [KEY_FULL_NAME] = 8, [KEY_TASK] = 16,
+        [KEY_FILE] = 8,  [KEY_ADDRESS] = 4,   [KEY_MODULE] = 2,    [KEY_THREAD] = 1};
+    int detail = table->is_in_summary ? -2 : 0;
+    for (uint32_t key = 0; key < KEY_COUNT; key++)
+        detail += has_key(table->keys, key) ? weights[key] : 0;
+    return detail;
+}
+
+void report_table_free(struct report_table *table)
+{
+    VEC_FREE(&table->rows);
+    VEC_FREE(&table->values);
+}
+
+static void survey_cell(struct survey *survey, struct csv *csv, int column)
+{
+    const char *cell = csv_text(csv, column);
+    struct quantity quantity;
+    double amount = 0;
+    if (csv_is_absent(cell))
+        return;
+    if (!quantity_split(cell, &quantity)) {
+        survey->words++;
+        return;
+    }
+    survey->figures++;
+    if (quantity.unit != UNIT_COUNT)
+        survey->unit = quantity.unit;
+    if (csv_number_from(csv, column, quantity.figure, &amount))
+        survey->has_fraction |= amount != floor(amount);
+    /* Faults are reported when the rows are read, and only for the columns that are used. */
+    csv->has_failed = false;
+}
+
+static void define_columns(struct reading *reading, const struct section *section)
+{
+    struct profile *profile = reading->load->profile;
+    const uint32_t count = reading->csv.header.count;
+    struct survey *surveys = alloc_zeroed(count, sizeof *surveys);
+    struct csv ahead;
+    struct error ignored;
+    section_open(section, &ahead, &ignored);
+    ahead.decimal_mark = reading->csv.decimal_mark;
+    for (int row = 0; row < SURVEY_ROWS && csv_next(&ahead); row++)
+        for (uint32_t i = 0; i < count; i++)
+            survey_cell(&surveys[i], &ahead, (int)i);
+    csv_close(&ahead);
+    bool has_total = false;
+    for (uint32_t i = 0; i < count; i++) {
+        struct report_column *column = &reading->columns[i];
+        *column = column_define(profile, &reading->csv, i, reading->table.family, &surveys[i]);
+        for (uint32_t earlier = 0; earlier < i; earlier++)
+            if (reading->columns[earlier].metric == column->metric)
+                column->metric = METRIC_NONE;
+        has_total |= column->metric == METRIC_SAMPLES;
+        reading->counts_stalls |=
+            string_starts_with(profile->metrics.at[column->metric].id, "stall.");
+    }
+    reading->counts_stalls &= !has_total;
+    free(surveys);
+}
+
+static bool read_figure(struct reading *reading, uint32_t index, struct value *value)
+{
+    struct csv *csv = &reading->csv;
+    const struct report_column *column = &reading->columns[index];
+    const char *cell = csv_text(csv, (int)index);
+    struct quantity quantity;
+    if (!column->metric || csv_is_absent(cell))
+        return false;
+    const struct metric *metric = &reading->load->profile->metrics.at[column->metric];
+    const bool is_figure =
+        quantity_split(cell, &quantity) && (!quantity.unit || quantity.unit == metric->unit);
+    if (!csv_number_from(csv, (int)index, is_figure ? quantity.figure : cell, &value->amount))
+        return false;
+    value->metric = column->metric;
+    value->amount *= quantity.unit ? quantity.scale : column->scale;
+    if (value->amount < 0 && column->metric < COMMON_METRIC_COUNT)
+        return csv_fail(csv,
+                        "\"%.60s\" in column \"%.80s\" is negative. Export one result at a time, "
+                        "and compare them with `hotpane diff`.",
+                        cell, csv->header.at[index]);
+    return true;
+}
+
+static void read_values(struct reading *reading, struct report_row *row)
+{
+    const struct profile *profile = reading->load->profile;
+    value_list *values = &reading->table.values;
+    double stalls = NAN;
+    row->values.first = values->count;
+    for (uint32_t i = 0; i < reading->csv.header.count; i++) {
+        struct value value;
+        if (!read_figure(reading, i, &value))
+            continue;
+        VEC_PUSH(values, value);
+        if (string_starts_with(profile->metrics.at[value.metric].id, "stall."))
+            stalls = (isnan(stalls) ? 0 : stalls) + value.amount;
+    }
+    if (reading->counts_stalls && !isnan(stalls))
+        VEC_PUSH(values, (struct value){METRIC_SAMPLES, stalls});
+    row->values.count = values->count - row->values.first;
+}
+
+static void read_keys(struct reading *reading, struct report_row *row)
+{
+    struct csv *csv = &reading->csv;
+    for (uint32_t key = 0; key < KEY_COUNT; key++) {
+        const char *cell = csv_text(csv, reading->keys[key]);
+        const bool is_known = cell && strcmp(cell, "N/A") != 0 &&
+                              strncasecmp(cell, "[Unknown", strlen("[Unknown")) != 0;
+        row->keys[key] = is_known ? profile_intern(reading->load->profile, cell) : NULL;
+    }
+    if (row->keys[KEY_FULL_PATH])
+        row->keys[KEY_FILE] = row->keys[KEY_FULL_PATH];
+    if (!row->keys[KEY_FUNCTION])
+        row->keys[KEY_FUNCTION] = row->keys[KEY_FULL_NAME];
+}
+
+static void read_position(struct reading *reading, struct report_row *row)
+{
+    struct csv *csv = &reading->csv;
+    uint64_t line = 0;
+    if (row->keys[KEY_LINE] && csv_unsigned(csv, reading->keys[KEY_LINE], &line))
+        row->line = line <= MAX_LINE ? (uint32_t)line : 0;
+    row->has_address =
+        row->keys[KEY_ADDRESS] && csv_unsigned(csv, reading->keys[KEY_ADDRESS], &row->address);
+}
+
+/* A row that someone added under the table: it says "Total" first, and has no other name. */
+static bool is_total_row(const struct reading *reading, const struct report_row *row)
+{
+    const struct report_table *table = &reading->table;
+    if (!csv_name_is(reading->csv.cells.at[0], "Total|Totals|Grand Total") || !table->rows.count)
+        return false;
+    for (uint32_t key = 0; key < KEY_COUNT; key++)
+        if (row->keys[key] && reading->keys[key] > 0 && key != KEY_LINE)
+            return false;
+    return true;
+}
+
+/* In an assembly listing, a block's row repeats the sum of its instructions. */
+static bool is_block_row(const struct report_row *row)
+{
+    return string_starts_with(row->keys[KEY_ASSEMBLY], "Block ") &&
+           string_ends_with(row->keys[KEY_ASSEMBLY], ":");
+}
+
+static bool read_rows(struct reading *reading, struct report *report, const struct section *section)
+{
+    struct csv *csv = &reading->csv;
+    const bool is_rewritten = section->input != report->input;
+    bool was_short = false;
+    for (uint32_t count = 0; csv_next(csv); count++) {
+        if (count % 4096 == 0 &&
+            !load_progress(reading->load, "Reading the report", csv->row_offset, csv->input->size))
+            return false;
+        const char *first = csv->cells.at[0];
+        was_short = csv->is_short && !is_rewritten && !section->is_in_summary;
+        if (was_short && (string_starts_with(first, "vtune:") || string_starts_with(first, "war:")))
+            was_short = false;
+        else if (was_short && !report->first_stray_line)
+            report->first_stray_line = csv_line(csv);
+        if (csv->is_short && !is_rewritten && !section->is_in_summary)
+            continue;
+        struct report_row row = {0};
+        read_keys(reading, &row);
+        if (is_block_row(&row) || is_total_row(reading, &row))
+            continue;
+        read_position(reading, &row);
+        read_values(reading, &row);
+        VEC_PUSH(&reading->table.rows, row);
+    }
+    report->is_cut_short |= was_short;
+    return true;
+}
+
+static int fitness_as_cost(const struct profile *profile, uint32_t index)
+{
+    const struct metric *metric = &profile->metrics.at[index];
+    if (index == METRIC_GPU_TIME || index == METRIC_CPU_TIME)
+        return 6;
+    if (!index || metric->combine != COMBINE_SUM)
+        return 0;
+    if (index == METRIC_SAMPLES)
+        return 5;
+    if (metric->unit == UNIT_SECONDS || metric->unit == UNIT_CYCLES)
+        return 4;
+    return index == METRIC_INSTRUCTIONS ? 3 : 1;
+}
+
+static void choose_cost(const struct profile *profile, struct report_table *table)
+{
+    for (uint32_t i = 0; i < table->values.count; i++)
+        if (fitness_as_cost(profile, table->values.at[i].metric) >
+            fitness_as_cost(profile, table->cost))
+            table->cost = table->values.at[i].metric;
+    for (uint32_t i = 0; i < table->values.count; i++)
+        if (table->values.at[i].metric == table->cost)
+            table->total += table->values.at[i].amount;
+}
+
+/* A source listing names no file, but has the text. */
+static void embed_listing(struct profile *profile, struct report_table *table)
+{
+    if (!has_key(table->keys, KEY_SOURCE) || has_key(table->keys, KEY_FILE))
+        return;
+    const char *name = profile_printf(profile, "[listing in %s]", table->name);
+    struct text text = {0};
+    uint32_t line = 1;
+    for (uint32_t i = 0; i < table->rows.count; i++) {
+        struct report_row *row = &table->rows.at[i];
+        row->keys[KEY_FILE] = row->line ? name : NULL;
+        if (row->line < line)
+            continue;
+        for (; line < row->line; line++)
+            text_add_char(&text, '\n');
+        const char *source = string_or(row->keys[KEY_SOURCE], "");
+        text_printf(&text, "%.*s\n", (int)strcspn(source, "\r\n"), source);
+        line++;
+    }
+    profile_embed_text(profile, profile_file(profile, name), text_string(&text), text.length);
+    text_free(&text);
+}
+
+static bool check_header(struct csv *csv)
+{
+    if (csv->header.count > MAX_COLUMNS)
+        return csv_fail(csv, "the table has over %d columns. Choose some with VTune's -column.",
+                        MAX_COLUMNS);
+    for (uint32_t i = 0; i < csv->header.count; i++)
+        if (strcasestr(csv->header.at[i], "Difference"))
+            return csv_fail(csv,
+                            "this report compares two results. Export each with `%s FILE`, "
+                            "and compare them with `hotpane diff`.",
+                            REPORT_COMMAND);
+    return true;
+}
+
+bool report_table_read(struct load *load, struct report *report, const struct section *section,
+                       table_list *tables)
+{
+    struct reading reading = {load, .table = {report->input->name}};
+    struct csv *csv = &reading.csv;
+    struct report_table *table = &reading.table;
+    const bool has_header = section_open(section, csv, &load->error);
+    csv->decimal_mark = report->decimal_mark;
+    table->keys = has_header ? columns_keys(csv) : 0;
+    if (table->keys && !has_key(table->keys, KEY_STACK) && check_header(csv)) {
+        table->family = columns_family(csv, table->keys);
+        table->is_in_summary = section->is_in_summary;
+        for (uint32_t key = 0; key < KEY_COUNT; key++)
+            reading.keys[key] = csv_column(csv, report_key_titles[key]);
+        reading.columns = alloc_zeroed(csv->header.count, sizeof *reading.columns);
+        define_columns(&reading, section);
+        read_rows(&reading, report, section);
+        free(reading.columns);
+        choose_cost(load->profile, table);
+        embed_listing(load->profile, table);
+    }
+    if (table->values.count)
+        VEC_PUSH(tables, *table);
+    else
+        report_table_free(table);
+    return (csv_close(csv) || !has_header) && !load->is_cancelled;
+}
