@@ -13,6 +13,8 @@ const char *nvidia_function_name(struct profile *profile, const char *linkage_na
 const char *nvidia_skip_return_type(const char *name);
 /* Judged by its demangled name: whether it comes ready-built from cuBLAS, cuDNN, PyTorch... */
 bool nvidia_is_library_kernel(const char *name);
+/* Whether a host frame's file belongs to the system or a Python package. Takes NULL. */
+bool nvidia_is_installed(const char *path);
 /* The gap for a kernel or device function that has no lines, with the fix for its toolchain. */
 uint32_t nvidia_no_lines_gap(struct profile *profile, const char *subject, bool is_library,
                              bool is_from_python);

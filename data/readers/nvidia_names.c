@@ -67,6 +67,14 @@ bool nvidia_is_library_kernel(const char *name)
     return string_starts_with(name, "sm") && strstr(name, "_xmma_");
 }
 
+bool nvidia_is_installed(const char *path)
+{
+    return path && (string_starts_with(path, "/usr/lib") || string_starts_with(path, "/lib") ||
+                    string_starts_with(path, "/usr/include/") || string_starts_with(path, "<") ||
+                    string_starts_with(path, "/usr/local/cuda") || strstr(path, "/lib/python") ||
+                    strstr(path, "/site-packages/"));
+}
+
 uint32_t nvidia_no_lines_gap(struct profile *profile, const char *subject, bool is_library,
                              bool is_from_python)
 {

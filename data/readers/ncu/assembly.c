@@ -75,6 +75,7 @@ static void list_instructions(struct code *code, const struct cubin_symbol *symb
         location->intermediate = ptx_at(code, &ptx, symbol, at);
     }
     VEC_FREE(&ptx.lines);
+    code_add_operands(code, symbol);
 }
 
 static void disassemble_in(struct code *code, uint32_t function)

@@ -45,7 +45,8 @@ struct code {
 
     /* For assembly. */
     struct cubin_lines ptx_lines;
-    const char *saved_path;
+    const char *saved_path; /* a copy of the cubin, for nvdisasm */
+    bool has_nvdisasm_failed;
 };
 
 /* The kernel in whose launch an address was met. It decides how a gap there is worded. */
@@ -80,5 +81,7 @@ uint32_t code_unknown_stack(struct code *code, uint64_t address, const struct ke
 
 /* assembly.c: the `disassembler` of every module made here. */
 void code_disassemble(void *context, struct profile *profile, uint32_t function);
+/* nvdisasm.c: replaces a function's mnemonics with the full text, if that program is on PATH. */
+void code_add_operands(struct code *code, const struct cubin_symbol *symbol);
 
 #endif

@@ -1,68 +1,14 @@
 #include "data/readers/ncu/cubin_lines.h"
 
 #include <dwarf.h>
-#include <string.h>
+
+#include "data/symbols/cursor.h"
 
 enum {
     OPCODE_INLINED_CALL = 0x90,
     OPCODE_FUNCTION_NAME = 0x91,
     NEWEST_VERSION = 4,
 };
-
-/* Reading past the end yields zeroes and sets `has_failed`. */
-struct cursor {
-    struct slice rest;
-    bool has_failed;
-};
-
-static struct cursor take(struct cursor *cursor, uint64_t size)
-{
-    if (size > cursor->rest.size) {
-        cursor->has_failed = true;
-        cursor->rest.size = 0;
-        return *cursor;
-    }
-    const struct cursor taken = {{cursor->rest.at, size}};
-    cursor->rest = (struct slice){cursor->rest.at + size, cursor->rest.size - size};
-    return taken;
-}
-
-static uint64_t take_fixed(struct cursor *cursor, size_t size)
-{
-    const struct slice bytes = take(cursor, size).rest;
-    uint64_t value = 0;
-    for (size_t i = bytes.size; i > 0; i--)
-        value = value << 8 | bytes.at[i - 1];
-    return value;
-}
-
-static uint64_t take_leb128(struct cursor *cursor, bool is_signed)
-{
-    uint64_t value = 0;
-    for (unsigned shift = 0; shift < 64; shift += 7) {
-        const uint64_t byte = take_fixed(cursor, 1);
-        value |= (byte & 0x7f) << shift;
-        if (!(byte & 0x80))
-            return is_signed && byte & 0x40 && shift < 57 ? value | UINT64_MAX << (shift + 7)
-                                                          : value;
-    }
-    cursor->has_failed = true;
-    return 0;
-}
-
-static uint64_t take_unsigned(struct cursor *cursor)
-{
-    return take_leb128(cursor, false);
-}
-
-/* NULL for the empty string, which ends a list. */
-static const char *take_string(struct cursor *cursor)
-{
-    const char *text = (const char *)cursor->rest.at;
-    const size_t length = cursor->rest.size ? strnlen(text, cursor->rest.size) : 0;
-    take(cursor, length + 1);
-    return length && !cursor->has_failed ? text : NULL;
-}
 
 struct machine {
     struct cubin_lines *table;
@@ -72,10 +18,10 @@ struct machine {
 
     /* The unit's header. */
     uint64_t step;
-    int line_base;
+    int8_t line_base;
     unsigned line_range;
     unsigned opcode_base;
-    struct slice operand_counts;
+    struct cursor operand_counts;
     uint32_t first_file;
     uint64_t names_offset;
 
@@ -110,8 +56,8 @@ static void add_row(struct machine *machine)
 static void set_address(struct machine *machine, struct cursor *operand)
 {
     const uint32_t found = number_map_get(&machine->relocations.by_position,
-                                          (uint64_t)(operand->rest.at - machine->section_start));
-    const uint64_t value = take_fixed(operand, MIN(operand->rest.size, sizeof value));
+                                          (uint64_t)(operand->at - machine->section_start));
+    const uint64_t value = cursor_fixed(operand, MIN(operand->left, sizeof value));
     /* With no relocation it is code that the linker removed, and stays in no section. */
     const struct cubin_relocation relocation =
         found ? machine->relocations.all.at[found - 1] : (struct cubin_relocation){0};
@@ -121,15 +67,15 @@ static void set_address(struct machine *machine, struct cursor *operand)
 
 static void set_name(struct machine *machine, struct cursor *operand)
 {
-    const uint64_t offset = take_unsigned(operand) + machine->names_offset;
+    const uint64_t offset = cursor_uleb(operand) + machine->names_offset;
     machine->row.inlined =
         offset < machine->names.size ? (const char *)machine->names.at + offset : NULL;
 }
 
 static void run_extended(struct machine *machine, struct cursor *program)
 {
-    struct cursor operands = take(program, take_unsigned(program));
-    const uint64_t opcode = take_fixed(&operands, 1);
+    struct cursor operands = cursor_take(program, cursor_uleb(program));
+    const uint64_t opcode = cursor_byte(&operands);
     if (opcode == DW_LNE_end_sequence) {
         machine->row.is_end = true;
         add_row(machine);
@@ -137,7 +83,7 @@ static void run_extended(struct machine *machine, struct cursor *program)
     } else if (opcode == DW_LNE_set_address) {
         set_address(machine, &operands);
     } else if (opcode == OPCODE_INLINED_CALL) {
-        machine->call_site = take_unsigned(&operands);
+        machine->call_site = cursor_uleb(&operands);
         set_name(machine, &operands);
     } else if (opcode == OPCODE_FUNCTION_NAME) {
         set_name(machine, &operands);
@@ -152,31 +98,31 @@ static void run_standard(struct machine *machine, unsigned opcode, struct cursor
         add_row(machine);
         break;
     case DW_LNS_advance_pc:
-        row->offset += take_unsigned(program) * machine->step;
+        row->offset += cursor_uleb(program) * machine->step;
         break;
     case DW_LNS_advance_line:
-        row->line += (uint32_t)take_leb128(program, true);
+        row->line += (uint32_t)cursor_leb128(program, true);
         break;
     case DW_LNS_set_file:
-        machine->file = take_unsigned(program);
+        machine->file = cursor_uleb(program);
         break;
     case DW_LNS_const_add_pc:
         row->offset += (UINT8_MAX - machine->opcode_base) / machine->line_range * machine->step;
         break;
     case DW_LNS_fixed_advance_pc:
-        row->offset += take_fixed(program, 2);
+        row->offset += cursor_fixed(program, 2);
         break;
     default:
-        for (unsigned i = machine->operand_counts.at[opcode - 1]; i > 0 && program->rest.size; i--)
-            take_unsigned(program);
+        for (unsigned i = machine->operand_counts.at[opcode - 1]; i > 0 && program->left; i--)
+            cursor_uleb(program);
     }
 }
 
 static void run_program(struct machine *machine, struct cursor *program)
 {
     start_sequence(machine);
-    while (program->rest.size && !program->has_failed) {
-        const unsigned opcode = (unsigned)take_fixed(program, 1);
+    while (program->left && !program->has_failed) {
+        const unsigned opcode = cursor_byte(program);
         if (opcode >= machine->opcode_base) {
             const unsigned special = opcode - machine->opcode_base;
             machine->row.offset += special / machine->line_range * machine->step;
@@ -197,14 +143,14 @@ static void read_files(struct machine *machine, struct cursor *header)
 {
     string_list directories = {0};
     VEC_PUSH(&directories, NULL);
-    for (const char *directory; (directory = take_string(header));)
+    for (const char *directory; *(directory = cursor_string(header));)
         VEC_PUSH(&directories, directory);
     machine->first_file = machine->table->files.count;
-    for (struct cubin_file file; (file.name = take_string(header));) {
-        const uint64_t directory = take_unsigned(header);
+    for (struct cubin_file file; *(file.name = cursor_string(header));) {
+        const uint64_t directory = cursor_uleb(header);
         file.directory = directory < directories.count ? directories.at[directory] : NULL;
-        file.modified_at = take_unsigned(header);
-        file.size = take_unsigned(header);
+        file.modified_at = cursor_uleb(header);
+        file.size = cursor_uleb(header);
         VEC_PUSH(&machine->table->files, file);
     }
     VEC_FREE(&directories);
@@ -212,19 +158,18 @@ static void read_files(struct machine *machine, struct cursor *header)
 
 static bool read_unit(struct machine *machine, struct cursor unit)
 {
-    const uint64_t version = take_fixed(&unit, 2);
+    const uint64_t version = cursor_fixed(&unit, 2);
     if (version < 2 || version > NEWEST_VERSION)
         return false;
-    struct cursor header = take(&unit, take_fixed(&unit, 4));
-    machine->step = take_fixed(&header, 1);
-    take(&header, version < 4 ? 1 : 2); /* operations per instruction, and is_stmt */
-    const int line_base = (int)take_fixed(&header, 1);
-    machine->line_base = line_base > INT8_MAX ? line_base - UINT8_MAX - 1 : line_base;
-    machine->line_range = (unsigned)take_fixed(&header, 1);
-    machine->opcode_base = (unsigned)take_fixed(&header, 1);
-    machine->operand_counts = take(&header, machine->opcode_base - 1).rest;
+    struct cursor header = cursor_take(&unit, cursor_fixed(&unit, 4));
+    machine->step = cursor_byte(&header);
+    cursor_skip(&header, version < 4 ? 1 : 2); /* operations per instruction, and is_stmt */
+    machine->line_base = (int8_t)cursor_byte(&header);
+    machine->line_range = cursor_byte(&header);
+    machine->opcode_base = cursor_byte(&header);
+    machine->operand_counts = cursor_take(&header, machine->opcode_base - 1);
     read_files(machine, &header);
-    machine->names_offset = header.rest.size >= 4 ? take_fixed(&header, 4) : 0;
+    machine->names_offset = header.left >= 4 ? cursor_fixed(&header, 4) : 0;
     if (header.has_failed || !machine->line_range || !machine->opcode_base)
         return false;
     run_program(machine, &unit);
@@ -254,8 +199,9 @@ static void order_rows(struct cubin_lines *table)
 void cubin_lines_read(struct cubin_lines *table, const struct cubin *cubin,
                       const char *section_name)
 {
-    struct cursor section = {cubin_bytes(cubin, cubin_section(cubin, section_name))};
-    struct machine machine = {table, .section_start = section.rest.at,
+    const struct slice bytes = cubin_bytes(cubin, cubin_section(cubin, section_name));
+    struct cursor section = {bytes.at, bytes.size};
+    struct machine machine = {table, .section_start = section.at,
                               .names = cubin_bytes(cubin, cubin_section(cubin, ".debug_str"))};
     while (machine.names.size && machine.names.at[machine.names.size - 1])
         machine.names.size--;
@@ -263,10 +209,10 @@ void cubin_lines_read(struct cubin_lines *table, const struct cubin *cubin,
     VEC_PUSH(&table->files, (struct cubin_file){0});
     VEC_PUSH(&table->rows, (struct cubin_row){0});
     cubin_read_relocations(cubin, section_name, &machine.relocations);
-    while (section.rest.size) {
-        const uint64_t size = take_fixed(&section, 4);
+    while (section.left) {
+        const uint64_t size = cursor_fixed(&section, 4);
         if (size)
-            table->is_damaged |= !read_unit(&machine, take(&section, size));
+            table->is_damaged |= !read_unit(&machine, cursor_take(&section, size));
     }
     cubin_free_relocations(&machine.relocations);
     order_rows(table);

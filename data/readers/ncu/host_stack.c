@@ -1,6 +1,7 @@
 /* What the host thread was in when it launched a kernel. */
 #include "data/io/demangle.h"
 #include "data/readers/ncu/report.h"
+#include "data/readers/nvidia_gpu.h"
 #include "model/base/path.h"
 #include "model/base/text.h"
 #include "model/builder.h"
@@ -54,14 +55,6 @@ static uint32_t push_ranges(struct profile *profile, const struct result *result
     return stack;
 }
 
-static bool is_installed(const char *path)
-{
-    return path && (string_starts_with(path, "/usr/lib") || string_starts_with(path, "/lib") ||
-                    string_starts_with(path, "/usr/include/") || string_starts_with(path, "<") ||
-                    string_starts_with(path, "/usr/local/cuda") || strstr(path, "/lib/python") ||
-                    strstr(path, "/site-packages/"));
-}
-
 /* The runtime is linked into the program, and nvcc writes a stub for each kernel. */
 static bool is_launch_machinery(const char *name, const char *file)
 {
@@ -80,11 +73,11 @@ static struct frame frame_of(struct profile *profile, struct slice message)
     const char *path = wire_text(profile, message, FRAME_FILE);
     struct function function = {demangle(profile, wire_text(profile, message, FRAME_FUNCTION)),
                                 .file = profile_file(profile, path), .is_file_local = !binary};
-    function.is_system = is_installed(path) || is_launch_machinery(function.name, path);
+    function.is_system = nvidia_is_installed(path) || is_launch_machinery(function.name, path);
     if (binary) {
         struct arena scratch = {0};
         const struct module module = {path_normalise(&scratch, binary),
-                                      .is_system = is_installed(binary)};
+                                      .is_system = nvidia_is_installed(binary)};
         function.module = profile_module(profile, &module);
         arena_free(&scratch);
     }
