@@ -1,53 +1,65 @@
+/* nanopb's stream decoder reads each byte through a callback, and made loading twice as slow. */
 #include "data/readers/ncu/wire.h"
 
-#include <pb_decode.h>
 #include <string.h>
 
 #include "model/builder.h"
 
-static bool read_payload(pb_istream_t *stream, pb_wire_type_t type, struct wire_field *field)
+enum wire_type {
+    WIRE_VARINT = 0,
+    WIRE_FIXED64 = 1,
+    WIRE_BYTES = 2,
+    WIRE_FIXED32 = 5,
+};
+
+/* These return what follows the value, or NULL if it runs past `end`. */
+static inline const uint8_t *read_varint(const uint8_t *at, const uint8_t *end, uint64_t *value)
 {
-    const uint8_t *end = field->rest.at + field->rest.size;
-    uint32_t narrow = 0;
-    switch (type) {
-    case PB_WT_VARINT:
-        return pb_decode_varint(stream, &field->integer);
-    case PB_WT_64BIT:
-        return pb_decode_fixed64(stream, &field->integer);
-    case PB_WT_32BIT:
-        if (!pb_decode_fixed32(stream, &narrow))
-            return false;
-        field->integer = narrow;
-        return true;
-    case PB_WT_STRING:
-        if (!pb_decode_varint32(stream, &narrow) || narrow > stream->bytes_left)
-            return false;
-        field->bytes = (struct slice){end - stream->bytes_left, narrow};
-        stream->bytes_left -= narrow;
-        return true;
-    default:
-        return false;
+    uint64_t sum = 0;
+    for (unsigned shift = 0; at < end && shift < 64; shift += 7) {
+        sum |= (uint64_t)(*at & 0x7f) << shift;
+        if (*at++ < 0x80) {
+            *value = sum;
+            return at;
+        }
     }
+    return NULL;
+}
+
+static const uint8_t *read_payload(const uint8_t *at, const uint8_t *end, uint64_t type,
+                                   struct wire_field *field)
+{
+    if (type == WIRE_VARINT)
+        return read_varint(at, end, &field->integer);
+    uint64_t size = type == WIRE_FIXED64 ? 8 : 4;
+    if (type == WIRE_BYTES)
+        at = read_varint(at, end, &size);
+    else if (type != WIRE_FIXED64 && type != WIRE_FIXED32)
+        return NULL;
+    if (!at || size > (size_t)(end - at))
+        return NULL;
+    if (type == WIRE_BYTES)
+        field->bytes = (struct slice){at, size};
+    else
+        for (size_t i = 0; i < size; i++)
+            field->integer |= (uint64_t)at[i] << 8 * i;
+    return at + size;
 }
 
 bool wire_next(struct wire_field *field)
 {
     if (!field->rest.size)
         return false;
-    pb_istream_t stream = pb_istream_from_buffer(field->rest.at, field->rest.size);
-    pb_wire_type_t type;
-    bool is_at_end;
+    const uint8_t *end = field->rest.at + field->rest.size;
+    uint64_t tag = 0;
+    const uint8_t *at = read_varint(field->rest.at, end, &tag);
+    field->number = tag <= UINT32_MAX ? (uint32_t)tag >> 3 : 0;
     field->integer = 0;
     field->bytes = (struct slice){0};
-    if (!pb_decode_tag(&stream, &type, &field->number, &is_at_end) || !field->number ||
-        !read_payload(&stream, type, field)) {
-        field->is_damaged = true;
-        field->rest.size = 0;
-        return false;
-    }
-    field->rest.at += field->rest.size - stream.bytes_left;
-    field->rest.size = stream.bytes_left;
-    return true;
+    at = field->number ? read_payload(at, end, tag & 7, field) : NULL;
+    field->is_damaged = !at;
+    field->rest = (struct slice){at, at ? (size_t)(end - at) : 0};
+    return at != NULL;
 }
 
 bool wire_next_of(struct wire_field *field, uint32_t number)
