@@ -1,0 +1,336 @@
+/* rocprofv3's CSV files. Columns come and go between versions, so all are found by name. */
+#include <inttypes.h>
+#include <math.h>
+#include <strings.h>
+
+#include "data/readers/rocprof/names.h"
+#include "data/readers/rocprof/parts.h"
+#include "model/base/text.h"
+#include "model/builder.h"
+
+enum column {
+    AGENT,
+    QUEUE,
+    PROCESS,
+    THREAD,
+    DISPATCH,
+    CORRELATION,
+    KERNEL,
+    START,
+    END,
+    GRID,
+    GRID_Y,
+    GRID_Z,
+    WORKGROUP,
+    WORKGROUP_Y,
+    WORKGROUP_Z,
+    FIRST_RESOURCE,
+    COUNTER = FIRST_RESOURCE + RESOURCE_KINDS,
+    COUNTER_VALUE,
+    DIRECTION,
+    SOURCE_AGENT,
+    DESTINATION_AGENT,
+    BYTES,
+    DOMAIN_NAME,
+    FUNCTION,
+    SAMPLE_TIME,
+    INSTRUCTION,
+    COMMENT,
+    ISSUED,
+    REASON,
+    NAME,
+    CALLS,
+    DURATION,
+    NODE,
+    AGENT_TYPE,
+    PRODUCT,
+    CODE_OBJECT,
+    ADDRESS,
+    FIRST_COST,
+    COLUMN_KINDS = FIRST_COST + COST_IDLE + 1
+};
+
+static const char *const column_names[COLUMN_KINDS] = {
+    [AGENT] = "Agent_Id",
+    [QUEUE] = "Queue_Id",
+    [PROCESS] = "Process_Id",
+    [THREAD] = "Thread_Id",
+    [DISPATCH] = "Dispatch_Id",
+    [CORRELATION] = "Correlation_Id",
+    [KERNEL] = "Kernel_Name",
+    [START] = "Start_Timestamp",
+    [END] = "End_Timestamp",
+    [GRID] = "Grid_Size_X|Grid_Size",
+    [GRID_Y] = "Grid_Size_Y",
+    [GRID_Z] = "Grid_Size_Z",
+    [WORKGROUP] = "Workgroup_Size_X|Workgroup_Size",
+    [WORKGROUP_Y] = "Workgroup_Size_Y",
+    [WORKGROUP_Z] = "Workgroup_Size_Z",
+    [FIRST_RESOURCE + RESOURCE_LDS] = "LDS_Block_Size|Group_Segment_Size",
+    [FIRST_RESOURCE + RESOURCE_SCRATCH] = "Scratch_Size|Private_Segment_Size",
+    [FIRST_RESOURCE + RESOURCE_VGPRS] = "VGPR_Count",
+    [FIRST_RESOURCE + RESOURCE_AGPRS] = "Accum_VGPR_Count",
+    [FIRST_RESOURCE + RESOURCE_SGPRS] = "SGPR_Count",
+    [COUNTER] = "Counter_Name",
+    [COUNTER_VALUE] = "Counter_Value",
+    [DIRECTION] = "Direction",
+    [SOURCE_AGENT] = "Source_Agent_Id",
+    [DESTINATION_AGENT] = "Destination_Agent_Id",
+    [BYTES] = "Bytes",
+    [DOMAIN_NAME] = "Domain",
+    [FUNCTION] = "Function",
+    [SAMPLE_TIME] = "Sample_Timestamp",
+    [INSTRUCTION] = "Instruction",
+    [COMMENT] = "Instruction_Comment|Source",
+    [ISSUED] = "Wave_Issued_Instruction",
+    [REASON] = "Stall_Reason",
+    [NAME] = "Name",
+    [CALLS] = "Calls",
+    [DURATION] = "TotalDurationNs",
+    [NODE] = "Logical_Node_Id",
+    [AGENT_TYPE] = "Agent_Type",
+    [PRODUCT] = "Product_Name",
+    [CODE_OBJECT] = "CodeObj",
+    [ADDRESS] = "Vaddr",
+    [FIRST_COST + COST_HITS] = "Hitcount",
+    [FIRST_COST + COST_LATENCY] = "Latency",
+    [FIRST_COST + COST_STALL] = "Stall",
+    [FIRST_COST + COST_IDLE] = "Idle",
+};
+
+struct table {
+    struct recording *recording;
+    struct csv csv;
+    int columns[COLUMN_KINDS];
+    const char *suffix; /* of the file's name */
+    struct listing listing;
+    uint32_t gpu_count;
+};
+
+static const char *cell(const struct table *table, enum column column)
+{
+    return csv_text(&table->csv, table->columns[column]);
+}
+
+static const char *kept_cell(const struct table *table, enum column column)
+{
+    return profile_intern(table->recording->profile, cell(table, column));
+}
+
+/* 0 if absent. */
+static uint64_t whole(struct table *table, enum column column)
+{
+    uint64_t value = 0;
+    csv_unsigned(&table->csv, table->columns[column], &value);
+    return value;
+}
+
+static int64_t nanoseconds(struct table *table, enum column column)
+{
+    const uint64_t value = whole(table, column);
+    return value <= TIME_LIMIT ? (int64_t)value : 0;
+}
+
+static double whole_or(struct table *table, enum column column, double otherwise)
+{
+    uint64_t value = 0;
+    return csv_unsigned(&table->csv, table->columns[column], &value) ? (double)value : otherwise;
+}
+
+/* Until 2025 an agent was a bare number. */
+static const char *agent_label(const struct table *table, enum column column)
+{
+    const char *text = cell(table, column);
+    const char *number = string_starts_with(text, "Agent ") ? text + strlen("Agent ") : text;
+    return number && strspn(number, "0123456789") == strlen(number)
+               ? profile_printf(table->recording->profile, "Agent %s", number)
+               : kept_cell(table, column);
+}
+
+static struct work work_of(struct table *table)
+{
+    if (!table->recording->pid)
+        table->recording->pid = whole(table, PROCESS);
+    return (struct work){.correlation = whole(table, CORRELATION),
+                         .thread = whole(table, THREAD),
+                         .time = {nanoseconds(table, START), nanoseconds(table, END)}};
+}
+
+static struct dispatch dispatch_of(struct table *table)
+{
+    struct dispatch dispatch = dispatch_empty();
+    dispatch.work = work_of(table);
+    dispatch.work.name = recording_kernel_name(table->recording, NULL, cell(table, KERNEL));
+    dispatch.work.agent = agent_label(table, AGENT);
+    dispatch.id = whole(table, table->columns[DISPATCH] == CSV_NO_COLUMN ? CORRELATION : DISPATCH);
+    dispatch.queue = whole(table, QUEUE);
+    for (unsigned axis = 0; axis < 3; axis++) {
+        dispatch.grid[axis] = whole(table, GRID + axis);
+        dispatch.workgroup[axis] = whole(table, WORKGROUP + axis);
+    }
+    for (unsigned resource = 0; resource < RESOURCE_KINDS; resource++)
+        dispatch.resources[resource] = whole_or(table, FIRST_RESOURCE + resource, NAN);
+    return dispatch;
+}
+
+static void read_dispatch(struct table *table)
+{
+    const struct dispatch dispatch = dispatch_of(table);
+    recording_add_dispatch(table->recording, &dispatch, false);
+}
+
+static void read_counter(struct table *table)
+{
+    const struct dispatch dispatch = dispatch_of(table);
+    double amount = NAN;
+    csv_number(&table->csv, table->columns[COUNTER_VALUE], &amount);
+    recording_add_reading(table->recording,
+                          recording_add_dispatch(table->recording, &dispatch, true),
+                          &(struct counter){cell(table, COUNTER)}, amount);
+}
+
+static void read_copy(struct table *table)
+{
+    struct copy copy = {work_of(table), whole_or(table, BYTES, NAN)};
+    copy.work.name = kept_cell(table, DIRECTION);
+    recording_add_copy(table->recording, copy, agent_label(table, SOURCE_AGENT),
+                       agent_label(table, DESTINATION_AGENT));
+}
+
+static void read_call(struct table *table)
+{
+    const struct work work = work_of(table);
+    const struct call call = {kept_cell(table, FUNCTION), work.correlation, work.thread, work.time,
+                              string_starts_with(cell(table, DOMAIN_NAME), "MARKER_CORE")};
+    recording_add_call(table->recording, &call);
+}
+
+static void read_sample(struct table *table)
+{
+    struct pc_sample sample = {{kept_cell(table, INSTRUCTION), kept_cell(table, COMMENT)},
+                               whole(table, DISPATCH),
+                               nanoseconds(table, SAMPLE_TIME),
+                               WAVE_UNKNOWN};
+    sample.instruction.is_unrecognised =
+        string_starts_with(sample.instruction.comment, "Unrecognized code object");
+    /* One that issued still carries a reason, which means nothing. */
+    if (cell(table, ISSUED))
+        sample.state = whole(table, ISSUED) ? WAVE_ISSUED : wave_state_of(cell(table, REASON));
+    recording_add_sample(table->recording, &sample);
+}
+
+static void read_agent(struct table *table)
+{
+    struct recording *recording = table->recording;
+    const bool is_gpu = strcasecmp(string_or(cell(table, AGENT_TYPE), ""), "GPU") == 0;
+    const char *product = cell(table, PRODUCT);
+    recording_add_agent(recording, whole(table, NODE), is_gpu, product, UINT64_MAX);
+    /* The label under --agent-index type-relative. */
+    if (is_gpu)
+        recording_name_agent(recording,
+                             profile_printf(recording->profile, "GPU %" PRIu32, table->gpu_count++),
+                             product);
+}
+
+/* Statistics of every kind share one header, so those of a renamed file are told by their rows. */
+static bool is_kernel_total(const struct table *table, const char *name)
+{
+    static const char *const other_names[] = {
+        "hip",        "__hip",           "hsa_",    "roctx",    "nccl",    "rocDec",
+        "rocJpeg",    "KERNEL_DISPATCH", "MEMORY_", "SCRATCH_", "HIP_API", "HSA_API",
+        "MARKER_API", "RCCL_API"};
+    if (table->suffix)
+        return string_equal(table->suffix, "kernel_stats");
+    for (size_t i = 0; i < COUNT_OF(other_names) && !strchr(name, '('); i++)
+        if (string_starts_with(name, other_names[i]))
+            return false;
+    return true;
+}
+
+static void read_total(struct table *table)
+{
+    struct total total = {kept_cell(table, NAME), TASK_TRANSFER, whole(table, CALLS),
+                          nanoseconds(table, DURATION)};
+    if (!total.name || !total.calls)
+        return;
+    if (!string_starts_with(total.name, "MEMORY_COPY_")) {
+        if (!is_kernel_total(table, total.name))
+            return;
+        total.kind = TASK_KERNEL;
+        total.name = recording_kernel_name(table->recording, NULL, total.name);
+    }
+    if (total.name)
+        VEC_PUSH(&table->recording->totals, total);
+}
+
+static void read_traced(struct table *table)
+{
+    const struct instruction instruction = {
+        kept_cell(table, INSTRUCTION), kept_cell(table, COMMENT), .address = whole(table, ADDRESS)};
+    struct trace_costs costs = {0};
+    for (unsigned cost = 0; cost <= COST_IDLE; cost++)
+        costs.amounts[cost] = whole_or(table, FIRST_COST + cost, 0);
+    listing_add(&table->listing, instruction, whole(table, CODE_OBJECT), &costs);
+}
+
+/* A counter file has the columns of a kernel trace too, so it is tried first. */
+static const struct layout {
+    enum part_kind kind;
+    void (*read_row)(struct table *table);
+    const char *needed[6];
+} layouts[] = {
+    {PART_COUNTERS, read_counter, {"Counter_Name", "Counter_Value", "Kernel_Name", "Dispatch_Id"}},
+    {PART_KERNELS, read_dispatch, {"Kernel_Name", "Start_Timestamp", "End_Timestamp"}},
+    {PART_COPIES, read_copy, {"Direction", "Source_Agent_Id", "Start_Timestamp", "End_Timestamp"}},
+    {PART_CALLS, read_call, {"Domain", "Function", "Start_Timestamp", "End_Timestamp"}},
+    {PART_SAMPLES,
+     read_sample,
+     {"Sample_Timestamp", "Dispatch_Id", "Instruction", "Instruction_Comment"}},
+    {PART_AGENTS, read_agent, {"Logical_Node_Id", "Agent_Type", "Product_Name"}},
+    {PART_STATISTICS, read_total, {"Name", "Calls", "TotalDurationNs"}},
+    {PART_CODE_STATISTICS, read_traced, {"CodeObj", "Vaddr", "Instruction", "Hitcount", "Latency"}},
+};
+
+enum part_kind csv_part_kind(const struct input *input)
+{
+    for (size_t i = 0; i < COUNT_OF(layouts); i++)
+        if (csv_has_columns(input, layouts[i].needed))
+            return layouts[i].kind;
+    return PART_NONE;
+}
+
+static void read_rows(struct table *table, const struct layout *layout)
+{
+    struct recording *recording = table->recording;
+    const struct input *input = table->csv.input;
+    uint64_t short_rows = 0;
+    for (size_t i = 0; i < COLUMN_KINDS; i++)
+        table->columns[i] = csv_column(&table->csv, column_names[i]);
+    for (uint64_t row = 1; csv_next(&table->csv); row++) {
+        if (row % 4096 == 0 &&
+            !load_progress(recording->load, "Reading CSV", table->csv.row_offset, input->size))
+            return;
+        if (!table->csv.is_short)
+            layout->read_row(table);
+        else if (short_rows++ == 0)
+            recording_note_truncated(
+                recording, input,
+                profile_printf(recording->profile,
+                               "Line %zu is the first that lacks cells; such lines are left out.",
+                               csv_line(&table->csv)));
+    }
+}
+
+bool csv_part_read(struct recording *recording, const struct input *input, enum part_kind kind)
+{
+    const struct layout *layout = layouts;
+    while (layout->kind != kind && layout + 1 < layouts + COUNT_OF(layouts))
+        layout++;
+    struct arena arena = {0};
+    struct table table = {recording, .suffix = file_name_of(&arena, input).suffix,
+                          .listing = listing_start(recording, input)};
+    if (csv_open(&table.csv, input, 0, input->size, layout->needed, &recording->load->error))
+        read_rows(&table, layout);
+    arena_free(&arena);
+    return csv_close(&table.csv) && !recording->load->is_cancelled;
+}

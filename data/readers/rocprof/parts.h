@@ -1,0 +1,49 @@
+/* The kinds of file that rocprofv3 writes, and how each is read into a recording. */
+#ifndef HOTPANE_DATA_READERS_ROCPROF_PARTS_H
+#define HOTPANE_DATA_READERS_ROCPROF_PARTS_H
+
+#include "data/io/csv.h"
+#include "data/readers/rocprof/recording.h"
+
+/* In the order they are read: the fullest source of a kind of record comes first. */
+enum part_kind {
+    PART_NONE,
+    PART_JSON,
+    PART_DATABASE,
+    PART_AGENTS,
+    PART_KERNELS,
+    PART_COUNTERS,
+    PART_COPIES,
+    PART_CALLS,
+    PART_SAMPLES,
+    PART_STATISTICS,
+    PART_CODE,
+    PART_CODE_STATISTICS,
+    PART_KINDS
+};
+
+/* Each `read` returns false with the load's error set. */
+
+bool rocpd_recognises(const struct input *input);
+bool rocpd_read(struct recording *recording, const struct input *input);
+
+bool results_json_recognises(const struct input *input);
+bool results_json_read(struct recording *recording, const struct input *input);
+
+enum part_kind csv_part_kind(const struct input *input);
+bool csv_part_read(struct recording *recording, const struct input *input, enum part_kind kind);
+
+bool code_json_recognises(const struct input *input);
+bool code_json_read(struct recording *recording, const struct input *input);
+
+/* The rows of one thread trace, in either of its files. */
+struct listing {
+    struct recording *recording;
+    struct listed_instruction common; /* what its rows share: the dispatch, and the kernel so far */
+};
+
+struct listing listing_start(struct recording *recording, const struct input *input);
+void listing_add(struct listing *listing, struct instruction instruction, uint64_t code_object,
+                 const struct trace_costs *costs);
+
+#endif

@@ -1,0 +1,234 @@
+#include "data/readers/rocprof/recording.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "data/diagnosis/causes.h"
+#include "data/io/demangle.h"
+#include "model/base/text.h"
+#include "model/builder.h"
+
+/* Dispatch ids start again in every run, so only times tell a stale file from a companion. The
+ * allowance is far above any skew between the clocks of one run. */
+#define SAME_RUN_NS 1e9
+
+struct recording recording_start(struct load *load, const char *name)
+{
+    struct recording recording = {.load = load, .profile = load->profile, .name = name};
+    recording.run =
+        profile_add_run(load->profile, &(struct run){.name = name, .tool = "rocprofv3"});
+    VEC_PUSH(&recording.dispatches, dispatch_empty());
+    VEC_PUSH(&recording.labels, NULL);
+    return recording;
+}
+
+void recording_free(struct recording *recording)
+{
+    VEC_FREE(&recording->dispatches);
+    VEC_FREE(&recording->copies);
+    VEC_FREE(&recording->calls);
+    VEC_FREE(&recording->readings);
+    VEC_FREE(&recording->totals);
+    VEC_FREE(&recording->samples);
+    VEC_FREE(&recording->listing);
+    VEC_FREE(&recording->labels);
+    number_map_free(&recording->dispatch_ids);
+    number_map_free(&recording->agent_handles);
+    number_map_free(&recording->products);
+    number_map_free(&recording->names);
+    counters_free(&recording->counters);
+}
+
+bool recording_next_process(struct recording *recording)
+{
+    const bool is_done = recording_emit(recording);
+    const uint32_t earlier_runs = recording->earlier_runs + 1;
+    recording_free(recording);
+    *recording = recording_start(recording->load, recording->name);
+    recording->earlier_runs = earlier_runs;
+    return is_done;
+}
+
+void recording_close(struct recording *recording, unsigned sections)
+{
+    const unsigned filled = (recording->dispatches.count > 1 ? SECTION_DISPATCHES : 0u) |
+                            (recording->copies.count ? SECTION_COPIES : 0u) |
+                            (recording->calls.count ? SECTION_CALLS : 0u) |
+                            (recording->readings.count ? SECTION_READINGS : 0u) |
+                            (recording->samples.count ? SECTION_SAMPLES : 0u);
+    recording->closed_sections |= sections & filled;
+}
+
+struct dispatch dispatch_empty(void)
+{
+    struct dispatch dispatch = {0};
+    for (size_t i = 0; i < RESOURCE_KINDS; i++)
+        dispatch.resources[i] = NAN;
+    return dispatch;
+}
+
+uint32_t recording_find_dispatch(const struct recording *recording, uint64_t id, int64_t time)
+{
+    const uint32_t index = number_map_get(&recording->dispatch_ids, id);
+    const struct interval *ran = &recording->dispatches.at[index].work.time;
+    const bool is_apart = time && ran->start &&
+                          ((double)time < (double)ran->start - SAME_RUN_NS ||
+                           (double)time > (double)MAX(ran->start, ran->end) + SAME_RUN_NS);
+    return is_apart ? 0 : index;
+}
+
+static void note_stray_dispatch(struct recording *recording, uint64_t id)
+{
+    struct profile *profile = recording->profile;
+    const uint32_t gap = gap_open(profile, CAUSE_UNEXPECTED_LAYOUT, recording->name);
+    gap_set_cause(profile, gap,
+                  "Files that are named as one run disagree about its dispatches, so those of "
+                  "the second file are left out, with their counters.");
+    gap_set_fix(profile, gap,
+                "One of them is probably from an earlier run: open each on its own, and give "
+                "every run a folder with `rocprofv3 -d DIR`.");
+    gap_add_evidence(profile, gap, "Dispatch %" PRIu64 " is missing, or ran at another time.", id);
+}
+
+uint32_t recording_add_dispatch(struct recording *recording, const struct dispatch *dispatch,
+                                bool may_repeat)
+{
+    const uint32_t known =
+        recording_find_dispatch(recording, dispatch->id, dispatch->work.time.start);
+    if (recording->closed_sections & SECTION_DISPATCHES) {
+        if (!known)
+            note_stray_dispatch(recording, dispatch->id);
+        return known;
+    }
+    if (known && may_repeat)
+        return known;
+    const uint32_t index = VEC_PUSH(&recording->dispatches, *dispatch);
+    if (dispatch->id)
+        *number_map_slot(&recording->dispatch_ids, dispatch->id) = index;
+    return index;
+}
+
+void recording_add_copy(struct recording *recording, struct copy copy, const char *source,
+                        const char *destination)
+{
+    copy.work.name = string_or(copy.work.name, "MEMORY_COPY");
+    copy.work.agent = strstr(copy.work.name, "HOST_TO") ? destination : source;
+    if (!(recording->closed_sections & SECTION_COPIES))
+        VEC_PUSH(&recording->copies, copy);
+}
+
+void recording_add_call(struct recording *recording, const struct call *call)
+{
+    if (!(recording->closed_sections & SECTION_CALLS) && call->name && call->time.start)
+        VEC_PUSH(&recording->calls, *call);
+}
+
+void recording_add_reading(struct recording *recording, uint32_t dispatch,
+                           const struct counter *counter, double amount)
+{
+    if (recording->closed_sections & SECTION_READINGS || !dispatch || !counter->name ||
+        !isfinite(amount))
+        return;
+    const uint32_t metric = counter_metric(recording->profile, &recording->counters, counter);
+    if (metric)
+        VEC_PUSH(&recording->readings, (struct reading){dispatch, metric, amount});
+}
+
+void recording_add_sample(struct recording *recording, const struct pc_sample *sample)
+{
+    if (!(recording->closed_sections & SECTION_SAMPLES))
+        VEC_PUSH(&recording->samples, *sample);
+}
+
+static void remember(struct recording *recording, struct number_map *map, uint64_t key,
+                     const char *label)
+{
+    const uint32_t index = VEC_PUSH(&recording->labels, label);
+    *number_map_slot(map, key) = index;
+}
+
+const char *recording_add_agent(struct recording *recording, uint64_t number, bool is_gpu,
+                                const char *product, uint64_t handle)
+{
+    const char *label = profile_printf(recording->profile, "Agent %" PRIu64, number);
+    remember(recording, &recording->agent_handles, handle, label);
+    recording_name_agent(recording, label, product);
+    if (!is_gpu)
+        profile_add_fact(recording->profile, recording->run, "CPU", product);
+    return label;
+}
+
+void recording_name_agent(struct recording *recording, const char *label, const char *product)
+{
+    remember(recording, &recording->products, (uintptr_t)label,
+             profile_intern(recording->profile, product));
+}
+
+const char *recording_product(const struct recording *recording, const char *label)
+{
+    return recording->labels.at[number_map_get(&recording->products, (uintptr_t)label)];
+}
+
+const char *recording_agent_of(const struct recording *recording, uint64_t handle)
+{
+    return recording->labels.at[number_map_get(&recording->agent_handles, handle)];
+}
+
+static const char *without_descriptor_suffix(struct profile *profile, const char *name)
+{
+    static const char *const suffixes[] = {" [clone .kd]", " (.kd)", ".kd"};
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++)
+        if (string_ends_with(name, suffixes[i]))
+            return profile_intern_bytes(profile, name, strlen(name) - strlen(suffixes[i]));
+    return name;
+}
+
+const char *recording_kernel_name(struct recording *recording, const char *symbol,
+                                  const char *shown)
+{
+    struct profile *profile = recording->profile;
+    /* The profiler's demangler knows newer types than ours may, but --truncate-kernels cuts its
+     * names down to a word. */
+    const bool is_whole = shown && (!string_starts_with(symbol, "_Z") || strchr(shown, '('));
+    const char *given = profile_intern(profile, is_whole ? shown : symbol);
+    const uint32_t known = number_map_get(&recording->names, (uintptr_t)given);
+    if (known || !given)
+        return recording->labels.at[known];
+    const char *name = demangle(profile, without_descriptor_suffix(profile, given));
+    /* Only a template's name shows the return type, which for a kernel is always this. */
+    if (string_starts_with(name, "void "))
+        name = profile_intern(profile, name + strlen("void "));
+    remember(recording, &recording->names, (uintptr_t)given, name);
+    return name;
+}
+
+uint32_t recording_code_object(struct recording *recording, uint64_t id, const char *uri)
+{
+    static const char scheme[] = "file://";
+    struct profile *profile = recording->profile;
+    struct module module = {.kind = MODULE_GPU};
+    if (string_starts_with(uri, scheme)) {
+        const char *path = uri + strlen(scheme);
+        module.path = profile_intern_bytes(profile, path, strcspn(path, "#?"));
+    }
+    if (!module.path)
+        module.path = profile_printf(profile, "code object %" PRIu64, id);
+    return profile_module(profile, &module);
+}
+
+void recording_set_range(struct recording *recording, struct interval range)
+{
+    struct run *run = &recording->profile->runs.at[recording->run];
+    if (run->has_range || range.start <= 0 || range.end <= range.start)
+        return;
+    run->has_range = true;
+    run->start = range.start;
+    run->end = range.end;
+}
+
+void recording_note_truncated(struct recording *recording, const struct input *input,
+                              const char *evidence)
+{
+    const uint32_t gap = gap_open(recording->profile, CAUSE_RESULT_TRUNCATED, input->name);
+    gap_add_evidence(recording->profile, gap, "%s", evidence);
+}

@@ -1,0 +1,166 @@
+/* What rocprofv3 recorded of one process, whichever of its formats told of it.
+ *
+ * The formats repeat each other, so each kind of record comes from one source only: the first that
+ * has any. Strings are interned in the profile, and times are nanoseconds since boot. */
+#ifndef HOTPANE_DATA_READERS_ROCPROF_RECORDING_H
+#define HOTPANE_DATA_READERS_ROCPROF_RECORDING_H
+
+#include "data/io/input.h"
+#include "data/load.h"
+#include "data/readers/rocprof/metrics.h"
+
+/* Each is 0 if it was not recorded. */
+struct interval {
+    int64_t start;
+    int64_t end;
+};
+
+/* What a dispatch and a copy have in common. */
+struct work {
+    const char *name;
+    const char *agent; /* "Agent 2" */
+    uint64_t correlation;
+    uint64_t thread;
+    struct interval time;
+};
+
+struct dispatch {
+    struct work work;
+    uint64_t id;
+    uint64_t queue;
+    uint32_t module;
+    uint64_t grid[3]; /* in work-items */
+    uint64_t workgroup[3];
+    double resources[RESOURCE_KINDS]; /* NAN if absent */
+    uint32_t launch;                  /* once it is in the profile */
+    bool is_sampled;
+};
+
+struct copy {
+    struct work work;
+    double bytes; /* NAN if absent */
+};
+
+struct call {
+    const char *name;
+    uint64_t correlation;
+    uint64_t thread;
+    struct interval time;
+    bool is_marker;
+};
+
+/* The value of one hardware instance, or of all together. */
+struct reading {
+    uint32_t dispatch; /* an index */
+    uint32_t metric;
+    double amount;
+};
+
+/* A row of statistics. */
+struct total {
+    const char *name;
+    enum task_kind kind;
+    uint64_t calls;
+    int64_t duration;
+};
+
+struct instruction {
+    const char *text;
+    const char *comment; /* "PATH:LINE -> PATH:LINE", innermost first */
+    uint32_t module;
+    uint64_t address;
+    bool has_address;
+    bool is_unrecognised; /* in no code object that the profiler saw being loaded */
+};
+
+struct pc_sample {
+    struct instruction instruction;
+    uint64_t dispatch_id;
+    int64_t time;
+    enum wave_state state;
+};
+
+/* A row of a thread trace, or of the PC samples that were added up for AMD's viewer. */
+struct listed_instruction {
+    struct instruction instruction;
+    const char *kernel;
+    uint64_t agent_handle; /* these two are from the name of its folder; 0 if it has another */
+    uint64_t dispatch_id;
+    struct trace_costs costs;
+};
+
+enum section {
+    SECTION_DISPATCHES = 1 << 0,
+    SECTION_COPIES = 1 << 1,
+    SECTION_CALLS = 1 << 2,
+    SECTION_READINGS = 1 << 3,
+    SECTION_SAMPLES = 1 << 4,
+};
+
+struct recording {
+    struct load *load;
+    struct profile *profile;
+    const char *name;
+    uint32_t run;
+    uint32_t earlier_runs; /* the other processes of a merged file */
+    uint64_t pid;
+    bool has_thread_trace;    /* the results say that one was taken */
+    unsigned closed_sections; /* those that an earlier source has filled */
+
+    VEC(struct dispatch) dispatches; /* row 0 is none */
+    VEC(struct copy) copies;
+    VEC(struct call) calls;
+    VEC(struct reading) readings;
+    VEC(struct total) totals;
+    VEC(struct pc_sample) samples;
+    VEC(struct listed_instruction) listing;
+
+    struct number_map dispatch_ids;
+    struct number_map agent_handles; /* to an index in `labels` */
+    struct number_map products;      /* from an agent's label to an index in `labels` */
+    string_list labels;              /* row 0 is NULL */
+    struct number_map names;         /* from a symbol to its kernel's name, in `labels` */
+    struct counters counters;
+};
+
+struct recording recording_start(struct load *load, const char *name);
+void recording_free(struct recording *recording);
+/* Closes those of `sections` that have records. */
+void recording_close(struct recording *recording, unsigned sections);
+
+/* A dispatch with no resources. */
+struct dispatch dispatch_empty(void);
+/* Its index; none if it is left out. With `may_repeat`, one that is already there is found. */
+uint32_t recording_add_dispatch(struct recording *recording, const struct dispatch *dispatch,
+                                bool may_repeat);
+/* The dispatch of that id, if it ran at about that time, or `time` is 0. */
+uint32_t recording_find_dispatch(const struct recording *recording, uint64_t id, int64_t time);
+/* A copy belongs to the GPU that it leaves, or else to the one that it reaches. */
+void recording_add_copy(struct recording *recording, struct copy copy, const char *source,
+                        const char *destination);
+void recording_add_call(struct recording *recording, const struct call *call);
+void recording_add_reading(struct recording *recording, uint32_t dispatch,
+                           const struct counter *counter, double amount);
+void recording_add_sample(struct recording *recording, const struct pc_sample *sample);
+
+/* Returns its label. */
+const char *recording_add_agent(struct recording *recording, uint64_t number, bool is_gpu,
+                                const char *product, uint64_t handle);
+void recording_name_agent(struct recording *recording, const char *label, const char *product);
+const char *recording_product(const struct recording *recording, const char *label);
+const char *recording_agent_of(const struct recording *recording, uint64_t handle);
+/* `shown` is the profiler's own rendering of `symbol`. Either may be NULL. */
+const char *recording_kernel_name(struct recording *recording, const char *symbol,
+                                  const char *shown);
+/* `uri` may be NULL. */
+uint32_t recording_code_object(struct recording *recording, uint64_t id, const char *uri);
+void recording_set_range(struct recording *recording, struct interval range);
+void recording_note_truncated(struct recording *recording, const struct input *input,
+                              const char *evidence);
+
+/* Adds all of it to the profile. False if the user cancels. */
+bool recording_emit(struct recording *recording);
+/* The same, and goes on with an empty recording: for the next process of a merged file. */
+bool recording_next_process(struct recording *recording);
+
+#endif
