@@ -18,6 +18,7 @@ static void add_point(struct trace *trace, const struct event *event, uint32_t t
                                       .unit = unit,
                                       .is_default = profile->series.count - trace->first_series <
                                                     DEFAULT_SERIES_COUNT,
+                                      .is_held = true,
                                       .track = track};
         *row = profile_add_series(profile, &series) + 1;
     }
