@@ -268,12 +268,12 @@ const string_list *search_files(struct load *load, enum search_purpose purpose,
     return &index_of(load, purpose, place)->files;
 }
 
-static int by_length_and_name(const void *a, const void *b, void *context)
+static int by_longer_suffix(const void *a, const void *b, void *context)
 {
-    (void)context;
     const char *left = *(const char *const *)a;
     const char *right = *(const char *const *)b;
-    const int order = COMPARE(strlen(left), strlen(right));
+    const int order =
+        COMPARE(search_common_suffix(context, right), search_common_suffix(context, left));
     return order ? order : strcmp(left, right);
 }
 
@@ -290,8 +290,7 @@ string_list search_place_by_name(struct load *load, enum search_purpose purpose,
         if (is_windows_path(recorded) || string_equal(path_base(path), name))
             VEC_PUSH(&paths, path);
     }
-    /* The order of a folder's entries differs between machines. */
-    VEC_SORT(&paths, by_length_and_name, NULL);
+    VEC_SORT(&paths, by_longer_suffix, recorded);
     return paths;
 }
 
@@ -308,6 +307,20 @@ string_list search_by_name(struct load *load, enum search_purpose purpose, const
     }
     bytes_map_free(&seen);
     return paths;
+}
+
+uint32_t search_common_suffix(const char *recorded, const char *path)
+{
+    const bool ignores_case = is_windows_path(recorded);
+    uint32_t count = 0;
+    for (size_t i = strlen(recorded), k = strlen(path); i && k;) {
+        const unsigned char left = (unsigned char)recorded[--i];
+        const unsigned char right = (unsigned char)path[--k];
+        if (ignores_case ? tolower(left) != tolower(right) : left != right)
+            break;
+        count += left != '/' && (!i || recorded[i - 1] == '/') && (!k || path[k - 1] == '/');
+    }
+    return count;
 }
 
 void search_add_evidence(struct load *load, enum search_purpose purpose, uint32_t gap)

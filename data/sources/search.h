@@ -30,11 +30,14 @@ string_list search_mapped_paths(struct load *load, const char *recorded);
 /* Every file of one place. The list belongs to the load. */
 const string_list *search_files(struct load *load, enum search_purpose purpose,
                                 enum search_place place);
-/* The files of one place that have the base name of `recorded`. Free the list. */
+/* The files of one place that have the base name of `recorded`, those that share more of its path
+ * first. Free the list. */
 string_list search_place_by_name(struct load *load, enum search_purpose purpose,
                                  enum search_place place, const char *recorded);
 /* The same for all places, in order of preference and without repeats. Free the list. */
 string_list search_by_name(struct load *load, enum search_purpose purpose, const char *recorded);
+/* How many components two normalised paths share at their ends. */
+uint32_t search_common_suffix(const char *recorded, const char *path);
 /* Adds to a gap's evidence which folders were searched, and whether a limit cut a search short. */
 void search_add_evidence(struct load *load, enum search_purpose purpose, uint32_t gap);
 

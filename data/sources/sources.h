@@ -7,5 +7,7 @@
 /* Marks system files and the functions inlined from them, sets each file's `found_path` or gives it
  * a gap, and installs the profile's `read_text`. */
 void sources_locate(struct load *load);
+/* The same for the files from row `first` on, which disassembly has added since. */
+void sources_locate_from(struct load *load, uint32_t first);
 
 #endif

@@ -94,6 +94,8 @@ const char *dwarf_index_fault(const struct dwarf_index *index)
 static struct debug_unit *unit_at(struct dwarf_index *index, uint64_t address)
 {
     struct debug_unit *chosen = NULL;
+    if (!index)
+        return NULL;
     for (const struct address_range *range = ranges_first(&index->unit_ranges, address); range;
          range = ranges_next(&index->unit_ranges, range, address)) {
         struct debug_unit *unit = index->units.at[range->owner];

@@ -59,7 +59,9 @@ void dwarf_index_set_finder(struct dwarf_index *index, struct split_finder finde
 /* Why the list of units could not be read to its end; NULL if it could. */
 const char *dwarf_index_fault(const struct dwarf_index *index);
 
-/* `physical` is the function that the caller knows to hold the address, from an ELF symbol or a
+/* This and the next take a NULL index, which knows no address.
+ *
+ * `physical` is the function that the caller knows to hold the address, from an ELF symbol or a
  * kernel's name; it ends the chain, and gains a file and line if it has none. Without it, the name
  * is DWARF's, which line-tables-only builds do not always have. */
 void dwarf_index_resolve(struct dwarf_index *index, uint64_t address, uint32_t physical,

@@ -1,0 +1,357 @@
+#include "data/symbols/explain.h"
+
+#include <inttypes.h>
+#include <sys/utsname.h>
+
+#include "data/diagnosis/causes.h"
+#include "data/sources/search.h"
+#include "model/base/path.h"
+#include "model/base/text.h"
+#include "model/builder.h"
+
+enum {
+    EXAMPLE_LIMIT = 5
+};
+
+/* A gap is worded when it is first opened, and then only gains a few examples. */
+struct opened {
+    struct profile *profile;
+    uint32_t gap;
+    bool is_new;
+    bool has_room;
+};
+
+static struct opened open_gap(const struct binary *binary, enum cause cause, const char *subject)
+{
+    struct profile *profile = binary->load->profile;
+    const uint32_t gap = gap_open(profile, cause, subject);
+    const uint32_t count = profile->gaps.at[gap].evidence.count;
+    return (struct opened){profile, gap, count == 0, count < EXAMPLE_LIMIT};
+}
+
+static void add_lookup(const struct binary *binary, const struct lookup *lookup, uint32_t gap)
+{
+    for (uint32_t i = 0; i < lookup->evidence.count; i++)
+        gap_add_evidence(binary->load->profile, gap, "%s", lookup->evidence.at[i]);
+    if (!binary_module(binary)->is_system || lookup == &binary->code)
+        search_add_evidence(binary->load, SEARCH_BINARIES, gap);
+}
+
+static bool mentions(struct cursor bytes, const char *text)
+{
+    return bytes.left && memmem(bytes.at, bytes.left, text, strlen(text));
+}
+
+/* The command that builds well with the user's own compiler. */
+static const char *sound_command(const struct binary *binary, const char *producer)
+{
+    /* gcc comes last, because its start-up files mark every program. */
+    static const struct {
+        const char *mark;
+        const char *c;
+        const char *cpp;
+    } compilers[] = {
+        {"rustc", "RUSTFLAGS=-g cargo build --release", "RUSTFLAGS=-g cargo build --release"},
+        {"Intel(R)", "icx -O2 -g", "icpx -O2 -g"},
+        {"clang", "clang -O2 -g", "clang++ -O2 -g"},
+        {"Fortran", "gfortran -O2 -g", "gfortran -O2 -g"},
+        {"", "gcc -O2 -g", "g++ -O2 -g"},
+    };
+    Elf *elf = binary->code.file->elf;
+    const struct cursor comment = elf_named_bytes(elf, ".comment");
+    const bool is_cpp = mentions(elf_named_bytes(elf, ".dynstr"), "libstdc++") ||
+                        string_starts_with(producer, "GNU C++");
+    size_t i = 0;
+    while (i + 1 < COUNT_OF(compilers) && !(producer ? strstr(producer, compilers[i].mark) != NULL
+                                                     : mentions(comment, compilers[i].mark)))
+        i++;
+    return is_cpp ? compilers[i].cpp : compilers[i].c;
+}
+
+uint32_t explain_absent_module(const struct binary *binary)
+{
+    const struct module *module = binary_module(binary);
+    const struct lookup *code = &binary->code;
+    const struct opened it = open_gap(
+        binary, code->mismatch ? CAUSE_MODULE_MISMATCH : CAUSE_MODULE_MISSING, module->name);
+    if (code->mismatch == MISMATCH_PROBABLE)
+        gap_set_cause(
+            it.profile, it.gap,
+            "The binary found here is probably not the build that ran, so it is not used.");
+    else if (!code->mismatch && string_ends_with(module->path, " (deleted)"))
+        gap_set_cause(it.profile, it.gap,
+                      "The binary was deleted while it ran, so its addresses have no names.");
+    struct utsname system;
+    if (module->host && uname(&system) == 0 && !string_equal(module->host, system.nodename))
+        gap_add_evidence(it.profile, it.gap, "Recorded on %s; this is %s", module->host,
+                         system.nodename);
+    if (module->build_id && !code->mismatch)
+        gap_add_evidence(it.profile, it.gap, "Its build id is %s", module->build_id);
+    add_lookup(binary, code, it.gap);
+    return it.gap;
+}
+
+uint32_t explain_recorded_without_lines(const struct binary *binary)
+{
+    const struct module *module = binary_module(binary);
+    const struct opened it = open_gap(binary, CAUSE_NO_LINE_INFO, module->name);
+    gap_add_evidence(it.profile, it.gap, "The result has function names for %s, but no lines",
+                     string_or(module->path, "it"));
+    if (module->is_system)
+        gap_mark_harmless(it.profile, it.gap);
+    return it.gap;
+}
+
+uint32_t explain_offset_outside(const struct binary *binary, uint64_t offset)
+{
+    const struct opened it = open_gap(binary, CAUSE_OUTSIDE_MODULE, binary_module(binary)->name);
+    if (it.has_room)
+        gap_add_evidence(it.profile, it.gap, "No loaded segment of %s holds offset 0x%" PRIx64,
+                         binary->code.file->path, offset);
+    return it.gap;
+}
+
+uint32_t explain_merged(const struct binary *binary, const char *names, uint64_t address)
+{
+    const struct opened it = open_gap(binary, CAUSE_MERGED_FUNCTIONS, names);
+    gap_add_evidence(it.profile, it.gap,
+                     "%s are defined apart, but all start at 0x%" PRIx64 " in %s", names, address,
+                     binary_module(binary)->name);
+    return it.gap;
+}
+
+static void advise_debug_package(const struct binary *binary, struct opened it, bool is_named)
+{
+    if (is_named) {
+        gap_mark_harmless(it.profile, it.gap);
+        gap_set_cause(it.profile, it.gap,
+                      "A system library has function names but no lines, which is usual and "
+                      "leaves the costs of your own code as they are.");
+    }
+    gap_set_fix(it.profile, it.gap,
+                "%snstall the -dbgsym or -debuginfo package of %s. Without root, unpack it and "
+                "pass `--search-dir DIR`, or set DEBUGINFOD_URLS and pass `--debuginfod`.",
+                is_named ? "None is needed. To see its lines, i" : "I",
+                binary_module(binary)->name);
+}
+
+static uint32_t explain_debug_file(const struct binary *binary, const struct lookup *lookup,
+                                   bool is_named)
+{
+    const struct module *module = binary_module(binary);
+    /* A system library's named code is harmless and its nameless code is not: two gaps. */
+    const struct opened it =
+        open_gap(binary, lookup->mismatch ? CAUSE_DEBUG_FILE_MISMATCH : CAUSE_DEBUG_FILE_MISSING,
+                 module->is_system && is_named ? module->path : module->name);
+    if (!it.is_new)
+        return it.gap;
+    const bool is_shared = lookup == &binary->shared;
+    gap_add_evidence(it.profile, it.gap, "The %s section of %s names %s",
+                     is_shared ? ".gnu_debugaltlink" : ".gnu_debuglink",
+                     (is_shared ? binary->dwarf_file : binary->code.file)->path, lookup->wanted);
+    add_lookup(binary, lookup, it.gap);
+    if (module->is_system)
+        advise_debug_package(binary, it, is_named);
+    else if (lookup->mismatch && !is_shared)
+        gap_set_fix(it.profile, it.gap,
+                    "Make it from the same link with `objcopy --only-keep-debug UNSTRIPPED %s`, or "
+                    "give the folder of the right one with `--search-dir DIR`.",
+                    gap_shell_word(it.profile, lookup->wanted));
+    else
+        gap_set_fix(it.profile, it.gap,
+                    "Give the folder of this build's %s with `--search-dir DIR`.",
+                    path_base(lookup->wanted));
+    if (is_shared && !lookup->mismatch && !module->is_system)
+        gap_set_cause(it.profile, it.gap,
+                      "The file to which dwz moved part of the debug information was not found, so "
+                      "inlined functions may be counted in their callers.");
+    return it.gap;
+}
+
+static uint32_t explain_stripped(const struct binary *binary, uint64_t address)
+{
+    const struct module *module = binary_module(binary);
+    const struct opened it = open_gap(binary, CAUSE_STRIPPED, module->name);
+    if (!it.is_new)
+        return it.gap;
+    gap_add_evidence(it.profile, it.gap,
+                     binary->symbols.has_symtab
+                         ? "%s has a .symtab, but no symbol in it covers 0x%" PRIx64
+                         : "%s has no .symtab and no debug link, and no exported symbol covers "
+                           "0x%" PRIx64,
+                     binary->code.file->path, address);
+    if (string_equal(module->path, "[vdso]")) {
+        gap_mark_harmless(it.profile, it.gap);
+        gap_set_cause(it.profile, it.gap,
+                      "This is the Linux kernel's code for reading the clock, which has no names "
+                      "for its inner functions.");
+        gap_set_fix(it.profile, it.gap, "None is needed.");
+    } else if (module->is_system) {
+        advise_debug_package(binary, it, false);
+    } else {
+        gap_set_fix(it.profile, it.gap,
+                    "Build with `%s`, without -s or strip, and record again. If you have the file "
+                    "as it was before it was stripped, give its folder with `--search-dir DIR`.",
+                    sound_command(binary, NULL));
+    }
+    return it.gap;
+}
+
+static uint32_t explain_unreadable(const struct binary *binary, const char *fault)
+{
+    const struct opened it = open_gap(binary, CAUSE_DEBUG_UNREADABLE, binary_module(binary)->name);
+    if (!it.is_new)
+        return it.gap;
+    gap_add_evidence(it.profile, it.gap, "%s: %s", binary->dwarf_file->path, fault);
+    gap_set_fix(it.profile, it.gap,
+                "Copy the file again, run `objcopy --decompress-debug-sections %s`, or build with "
+                "`%s -gz=zlib`.",
+                gap_shell_word(it.profile, binary->dwarf_file->path), sound_command(binary, NULL));
+    return it.gap;
+}
+
+static uint32_t explain_no_lines(const struct binary *binary, const char *function)
+{
+    const struct module *module = binary_module(binary);
+    const struct opened it = open_gap(binary, CAUSE_NO_LINE_INFO, module->name);
+    if (binary->index && it.has_room)
+        gap_add_evidence(it.profile, it.gap, "No compile unit of %s covers %s", module->name,
+                         function);
+    if (!it.is_new)
+        return it.gap;
+    if (!binary->index)
+        gap_add_evidence(it.profile, it.gap, "%s has no .debug_line section and no debug link",
+                         binary->dwarf_file->path);
+    if (module->is_system)
+        advise_debug_package(binary, it, true);
+    else
+        gap_set_fix(it.profile, it.gap,
+                    "Build %s with `%s` (in CMake, RelWithDebInfo), do not strip it, and record "
+                    "again.",
+                    binary->index ? "every object" : "it", sound_command(binary, NULL));
+    return it.gap;
+}
+
+static uint32_t explain_line_zero(const struct binary *binary, const char *function,
+                                  const char *reason)
+{
+    const struct opened it = open_gap(binary, CAUSE_LINE_ZERO, binary_module(binary)->name);
+    if (it.has_room)
+        gap_add_evidence(it.profile, it.gap, "%s: %s", function, reason);
+    return it.gap;
+}
+
+static bool is_startup_code(const struct symbol *symbol)
+{
+    static const char *const names[] = {"_start",
+                                        "_init",
+                                        "_fini",
+                                        "frame_dummy",
+                                        "register_tm_clones",
+                                        "deregister_tm_clones",
+                                        "__do_global_dtors_aux"};
+    for (size_t i = 0; i < COUNT_OF(names) && symbol; i++)
+        if (string_equal(symbol->name, names[i]))
+            return true;
+    return false;
+}
+
+static const char *dwarf_fault(const struct binary *binary, const struct resolution *resolution)
+{
+    if (resolution->unit && resolution->unit->has_damaged_lines)
+        return "a table in .debug_line is damaged or missing";
+    return binary->index ? dwarf_index_fault(binary->index) : binary->dwarf_file->dwarf_fault;
+}
+
+/* The first step that failed; none if the location has a name and a line. */
+static uint32_t first_failure(const struct binary *binary, uint32_t location,
+                              const struct symbol *symbol, const struct resolution *resolution)
+{
+    const struct profile *profile = binary->load->profile;
+    const struct function *function =
+        &profile->functions.at[profile_frame(profile, location, 0).function];
+    const char *name = function->is_placeholder ? NULL : function->name;
+    if (name && resolution->line_status == LINE_STATUS_FOUND)
+        return 0;
+    if (name && resolution->line_status == LINE_STATUS_ZERO)
+        return explain_line_zero(binary, name, "the line table says line 0");
+    if (name && symbol && symbol->is_stub)
+        return explain_line_zero(binary, name, "a stub that the linker made");
+    if (name && is_startup_code(symbol))
+        return explain_line_zero(binary, name, "start-up code that the compiler adds");
+    const char *fault = dwarf_fault(binary, resolution);
+    if (fault)
+        return explain_unreadable(binary, fault);
+    if (binary->debug.wanted && !binary->debug.file)
+        return explain_debug_file(binary, &binary->debug, name != NULL);
+    return name ? explain_no_lines(binary, name)
+                : explain_stripped(binary, profile->locations.at[location].address);
+}
+
+static uint32_t explain_split(const struct binary *binary, const struct unit_facts *unit)
+{
+    const struct opened it =
+        open_gap(binary, CAUSE_SPLIT_DWARF_MISSING, binary_module(binary)->name);
+    if (it.has_room)
+        gap_add_evidence(it.profile, it.gap, "%s", unit->dwo_fault);
+    if (it.is_new)
+        gap_set_fix(it.profile, it.gap,
+                    "Give the build tree with `--search-dir DIR` (a .dwp package is not read), or "
+                    "build without -gsplit-dwarf.");
+    return it.gap;
+}
+
+static uint32_t explain_unoptimised(const struct binary *binary, const struct unit_facts *unit)
+{
+    const struct opened it = open_gap(binary, CAUSE_UNOPTIMIZED_BUILD, binary_module(binary)->name);
+    const bool is_certain = unit->optimisation == OPTIMISATION_OFF;
+    if (it.has_room)
+        gap_add_evidence(it.profile, it.gap, "%s was built by \"%s\": %s",
+                         string_or(unit->name, "A unit"), unit->producer,
+                         is_certain ? "no -O flag, or -O0 last"
+                                    : "no function has DW_AT_call_all_calls, as optimised ones do");
+    if (it.is_new && !is_certain)
+        gap_set_cause(it.profile, it.gap,
+                      "The code was probably built without optimisation, so its costs are not "
+                      "those of a release build.");
+    if (it.is_new)
+        gap_set_fix(it.profile, it.gap, "Build with `%s` and record again.",
+                    sound_command(binary, unit->producer));
+    return it.gap;
+}
+
+static uint32_t explain_discarded(const struct binary *binary, uint64_t address)
+{
+    const struct opened it = open_gap(binary, CAUSE_DISCARDED_CODE, binary_module(binary)->name);
+    if (it.is_new) {
+        gap_add_evidence(it.profile, it.gap,
+                         "A line sequence that starts at address 0 reaches past 0x%" PRIx64,
+                         address);
+        gap_set_fix(it.profile, it.gap,
+                    "None is needed: the lines shown are right. Other tools may put this cost on "
+                    "the removed code.");
+    }
+    return it.gap;
+}
+
+void explain_location(const struct binary *binary, uint32_t location, const struct symbol *symbol,
+                      const struct resolution *resolution)
+{
+    struct profile *profile = binary->load->profile;
+    const struct unit_facts *unit = resolution->unit;
+    const bool is_unoptimised =
+        unit && !binary_module(binary)->is_system &&
+        (unit->optimisation == OPTIMISATION_OFF || unit->optimisation == OPTIMISATION_PROBABLY_OFF);
+    uint32_t *gaps = &profile->locations.at[location].gaps;
+    if (resolution->overlaps_discarded)
+        profile_attach_gap(profile, gaps,
+                           explain_discarded(binary, profile->locations.at[location].address));
+    if (is_unoptimised)
+        profile_attach_gap(profile, gaps, explain_unoptimised(binary, unit));
+    if (unit && unit->missing_dwo)
+        profile_attach_gap(profile, gaps, explain_split(binary, unit));
+    if (unit && binary->shared.wanted && !binary->shared.file)
+        profile_attach_gap(profile, gaps, explain_debug_file(binary, &binary->shared, true));
+    profile_attach_gap(profile, gaps, symbol ? symbol->gap : 0);
+    profile_attach_gap(profile, gaps, first_failure(binary, location, symbol, resolution));
+}
