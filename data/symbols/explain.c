@@ -29,7 +29,7 @@ static struct opened open_gap(const struct binary *binary, enum cause cause, con
     return (struct opened){profile, gap, count == 0, count < EXAMPLE_LIMIT};
 }
 
-static void add_lookup(const struct binary *binary, const struct lookup *lookup, uint32_t gap)
+void explain_search(const struct binary *binary, const struct lookup *lookup, uint32_t gap)
 {
     for (uint32_t i = 0; i < lookup->evidence.count; i++)
         gap_add_evidence(binary->load->profile, gap, "%s", lookup->evidence.at[i]);
@@ -87,7 +87,7 @@ uint32_t explain_absent_module(const struct binary *binary)
                          system.nodename);
     if (module->build_id && !code->mismatch)
         gap_add_evidence(it.profile, it.gap, "Its build id is %s", module->build_id);
-    add_lookup(binary, code, it.gap);
+    explain_search(binary, code, it.gap);
     return it.gap;
 }
 
@@ -149,7 +149,7 @@ static uint32_t explain_debug_file(const struct binary *binary, const struct loo
     gap_add_evidence(it.profile, it.gap, "The %s section of %s names %s",
                      is_shared ? ".gnu_debugaltlink" : ".gnu_debuglink",
                      (is_shared ? binary->dwarf_file : binary->code.file)->path, lookup->wanted);
-    add_lookup(binary, lookup, it.gap);
+    explain_search(binary, lookup, it.gap);
     if (module->is_system)
         advise_debug_package(binary, it, is_named);
     else if (lookup->mismatch && !is_shared)

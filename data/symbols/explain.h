@@ -4,6 +4,8 @@
 
 #include "data/symbols/binary.h"
 
+/* Adds to a gap the paths that were tried, and what was wrong with each. */
+void explain_search(const struct binary *binary, const struct lookup *lookup, uint32_t gap);
 /* For a module whose build is not here: `module-missing` or `module-mismatch`. */
 uint32_t explain_absent_module(const struct binary *binary);
 /* For a function that the result names but gives no line, in such a module. */

@@ -137,7 +137,8 @@ static void consider(struct finder *finder, struct elf_file *file, enum route ro
     if (!(has_id ? check_id(finder, file) : check_circumstances(finder, file, route)))
         return;
     finder->lookup->file = file;
-    if (has_id || route == ROUTE_RECORDED || module->inode == file->status.st_ino)
+    if (has_id || (route == ROUTE_RECORDED && finder->is_same_host) ||
+        module->inode == file->status.st_ino)
         return;
     struct profile *profile = finder->load->profile;
     const char *text = profile_printf(

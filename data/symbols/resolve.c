@@ -120,26 +120,26 @@ static bool is_about_symbols(const struct gap *gap)
     return false;
 }
 
-/* Goes through the reader's gaps about symbols that bear on a location. True if there are any. */
-static bool sift_reader_gaps(struct profile *profile, uint32_t location, bool removes)
+/* Goes through the reader's gaps about symbols that bear on a location. Returns one of them. */
+static uint32_t sift_reader_gaps(struct profile *profile, uint32_t location, bool removes)
 {
     struct location *row = &profile->locations.at[location];
     uint32_t *const lists[] = {
         &row->gaps, &profile->modules.at[row->module].gaps,
         &profile->functions.at[profile_outer_frame(profile, location).function].gaps};
-    bool has_any = false;
+    uint32_t found = 0;
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         for (uint32_t *link = lists[i]; *link;) {
             struct gap_link *entry = &profile->gap_links.at[*link];
             const bool is_match = is_about_symbols(&profile->gaps.at[entry->gap]);
-            has_any |= is_match;
+            found = is_match ? entry->gap : found;
             if (is_match && removes)
                 *link = entry->next;
             else
                 link = &entry->next;
         }
     }
-    return has_any;
+    return found;
 }
 
 static void explain_without_binary(const struct binary *binary)
@@ -149,14 +149,18 @@ static void explain_without_binary(const struct binary *binary)
     const bool overrules = binary->code.mismatch && !binary_module(binary)->is_system;
     uint32_t absent = 0;
     uint32_t lineless = 0;
+    uint32_t annotated = 0;
     for (uint32_t i = 0; i < binary->locations.count; i++) {
         const uint32_t location = binary->locations.at[i];
         if (is_complete(profile, location))
             continue;
         const bool is_named = recorded_function(profile, location) != 0;
-        const bool is_explained = sift_reader_gaps(profile, location, false);
-        if (is_explained && (is_named || !overrules))
+        const uint32_t theirs = sift_reader_gaps(profile, location, false);
+        if (theirs && (is_named || !overrules)) {
+            if (theirs != annotated && !binary_module(binary)->is_system)
+                explain_search(binary, &binary->code, annotated = theirs);
             continue;
+        }
         if (is_named && !lineless)
             lineless = explain_recorded_without_lines(binary);
         if (!is_named && !absent)
