@@ -1,0 +1,50 @@
+/* What unitrace's counter columns mean, and how their rows add up. */
+#ifndef HOTPANE_DATA_READERS_UNITRACE_COUNTERS_H
+#define HOTPANE_DATA_READERS_UNITRACE_COUNTERS_H
+
+#include "model/profile.h"
+
+enum {
+    PLOT_COUNT = 9
+};
+
+/* The ids of the metrics that are also drawn over time. */
+extern const char *const plotted_metrics[PLOT_COUNT];
+
+/* The time that counters were read for, which weights their means. */
+uint32_t counters_time_metric(struct profile *profile);
+/* METRIC_NONE for a column that only describes the report. */
+uint32_t counters_column_metric(struct profile *profile, const char *column);
+uint32_t counters_property_metric(struct profile *profile, const char *column);
+uint32_t counters_stall_metric(struct profile *profile, const char *column);
+
+/* Works out the figures that follow from others in a row. Start with counters_deriver. */
+struct deriver {
+    uint32_t time;
+    uint32_t hits, misses, accesses, hit_rate;
+    VEC(struct rate { uint32_t bytes, per_second; }) rates;
+};
+
+/* For rows that have the values of these metrics. Free `rates`. */
+struct deriver counters_deriver(struct profile *profile, const index_list *metrics);
+void counters_derive(const struct deriver *deriver, value_list *row);
+/* NAN if absent. */
+double counters_value(const struct value *values, uint32_t count, uint32_t metric);
+
+/* Combines rows as each metric's definition says. All zeroes is empty. */
+struct tally {
+    VEC(struct tally_entry {
+        uint32_t metric;
+        double amount, weight;
+    })
+    entries;
+};
+
+void tally_add(struct tally *tally, const struct profile *profile, const struct value *values,
+               uint32_t count);
+/* Appends the result to `out` and empties the tally. The rows came from `tiles` parts of a GPU that
+ * worked at the same time. */
+struct values tally_take(struct tally *tally, const struct profile *profile, uint32_t tiles,
+                         value_list *out);
+
+#endif

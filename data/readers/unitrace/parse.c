@@ -1,0 +1,298 @@
+/* Walks a file's lines, keeping track of which table they are in. */
+#include <strings.h>
+
+#include "data/diagnosis/causes.h"
+#include "data/readers/unitrace/parser.h"
+#include "model/builder.h"
+
+enum {
+    COLUMN_LIMIT = 1024,
+    PROGRESS_STEP = 4096,
+    QUOTE_LIMIT = 60,
+    /* With more bad rows than one in this many, the fault is not a stray line of output. */
+    ROWS_PER_FAULT = 10,
+};
+
+struct walk {
+    struct parser parser;
+    char naming_delimiter; /* set while the line that names a kernel is due */
+    size_t good_rows;
+    size_t bad_rows;
+    const char *first_fault;
+};
+
+static void free_table(struct table *table)
+{
+    VEC_FREE(&table->metrics);
+    VEC_FREE(&table->scales);
+    VEC_FREE(&table->deriver.rates);
+    *table = (struct table){0};
+}
+
+static uint32_t column_metric(struct parser *parser, const char *column)
+{
+    const struct table *table = &parser->table;
+    uint32_t metric = METRIC_NONE;
+    if (table->kind == LINE_COUNTERS_HEADER)
+        metric = counters_column_metric(parser->profile, column);
+    else if (table->kind == LINE_STALLS_HEADER)
+        metric = counters_stall_metric(parser->profile, column);
+    else if (table->kind == LINE_PROPERTIES_HEADER)
+        metric = counters_property_metric(parser->profile, column);
+    for (uint32_t i = 0; i < table->metrics.count; i++)
+        if (table->metrics.at[i] == metric)
+            return METRIC_NONE;
+    return metric;
+}
+
+static void read_columns(struct parser *parser)
+{
+    static const struct {
+        const char *name;
+        enum role role;
+    } roles[] = {
+        {"Kernel", ROLE_KERNEL},        {"Calls", ROLE_CALLS},
+        {"Time (ns)", ROLE_TIME},       {"GpuTime[ns]", ROLE_TIME},
+        {"GlobalInstanceId", ROLE_ID},  {"Device", ROLE_DEVICE},
+        {"SubDeviceId", ROLE_TILE},     {"QueryBeginTime[ns]", ROLE_BEGIN},
+        {"IP[Address]", ROLE_OFFSET},   {"Offset", ROLE_OFFSET},
+        {"Source", ROLE_SOURCE},        {"Instruction", ROLE_INSTRUCTION},
+        {"Dependency", ROLE_PRODUCERS},
+    };
+    struct table *table = &parser->table;
+    for (uint32_t i = 0; i < table->width; i++) {
+        const char *column = parser->lines.cells.at[i];
+        for (size_t k = 0; k < COUNT_OF(roles); k++)
+            if (strcasecmp(column, roles[k].name) == 0)
+                table->columns[roles[k].role] = i + 1;
+        const uint32_t metric = column_metric(parser, column);
+        const enum unit unit = parser->profile->metrics.at[metric].unit;
+        VEC_PUSH(&table->metrics, metric);
+        VEC_PUSH(&table->scales, unit == UNIT_SECONDS ? 1 / NS_PER_SECOND
+                                 : unit == UNIT_HERTZ ? 1e6
+                                                      : 1);
+    }
+    if (table->kind != LINE_COUNTERS_HEADER)
+        return;
+    table->deriver = counters_deriver(parser->profile, &table->metrics);
+    for (size_t i = 0; i < PLOT_COUNT; i++)
+        table->plotted[i] = profile_find_metric(parser->profile, plotted_metrics[i]);
+}
+
+static bool start_table(struct parser *parser)
+{
+    struct lines *lines = &parser->lines;
+    struct table *table = &parser->table;
+    parser->is_after_break = true;
+    parser->recording->has_stall_table |= lines->kind == LINE_STALLS_HEADER;
+    /* Some layouts repeat the header for every launch. */
+    if (table->header_length == lines->length &&
+        memcmp(table->header, lines->at, lines->length) == 0) {
+        table->kind = lines->kind;
+        return true;
+    }
+    free_table(table);
+    *table = (struct table){lines->kind, lines_delimiter(lines), .header = lines->at,
+                            .header_length = lines->length};
+    lines_split(lines, table->delimiter);
+    if (lines->cells.count > COLUMN_LIMIT)
+        return error_set(&parser->recording->load->error,
+                         "%s: line %zu: over %d columns. Record one metric group at a time.",
+                         lines->input->name, lines->number, COLUMN_LIMIT);
+    table->width = lines->cells.count;
+    read_columns(parser);
+    return true;
+}
+
+static uint64_t number_after(const struct lines *lines, const char *after)
+{
+    uint64_t number = 0;
+    const char *end = lines->at + lines->length;
+    const char *at = after ? after : end;
+    while (at < end && (*at < '0' || *at > '9'))
+        at++;
+    for (; at < end && *at >= '0' && *at <= '9' && number < UNITRACE_AMOUNT_LIMIT; at++)
+        number = number * 10 + (uint64_t)(*at - '0');
+    return number;
+}
+
+static void read_banner(struct parser *parser)
+{
+    const struct lines *lines = &parser->lines;
+    const char *device = lines_find(lines, "Device #");
+    const bool is_summary = lines_find(lines, "Device Timing Summary");
+    /* A program may print such a rule too, in the middle of a table. */
+    if (device || is_summary || lines_find(lines, "Kernel") || lines_find(lines, "Summary"))
+        parser->table.kind = LINE_OTHER;
+    if (device)
+        parser->device = (uint32_t)number_after(lines, device);
+    parser->recording->process_count += is_summary;
+}
+
+static void read_total(struct parser *parser)
+{
+    const struct lines *lines = &parser->lines;
+    const double time = (double)number_after(lines, lines_find(lines, "(ns)"));
+    struct run *run = &parser->profile->runs.at[parser->recording->run];
+    if (lines_find(lines, "Total Device Time"))
+        parser->recording->stated_device_time += time;
+    else
+        run->elapsed_seconds = MAX(run->elapsed_seconds, time / NS_PER_SECOND);
+}
+
+static void read_kernel_name(struct walk *walk)
+{
+    struct parser *parser = &walk->parser;
+    const string_list *cells = &parser->lines.cells;
+    lines_split(&parser->lines, walk->naming_delimiter);
+    if (cells->count < 2 || !cell_whole(cells->at[cells->count - 1], 10, &parser->named_id))
+        return;
+    parser->named_command = parser_command(parser, cells->at[0]);
+    walk->naming_delimiter = '\0';
+}
+
+static void note_cut(struct parser *parser)
+{
+    const struct lines *lines = &parser->lines;
+    const uint32_t gap = gap_open(parser->profile, CAUSE_RESULT_TRUNCATED, lines->input->name);
+    gap_add_evidence(parser->profile, gap, "Line %zu, the last, is not a whole row.",
+                     lines->number);
+}
+
+static void note_bad_row(struct walk *walk)
+{
+    struct parser *parser = &walk->parser;
+    const struct lines *lines = &parser->lines;
+    if (walk->bad_rows++)
+        return;
+    walk->first_fault =
+        parser->bad_cell
+            ? profile_printf(parser->profile,
+                             "line %zu: \"%.*s\" is not a number as unitrace writes it",
+                             lines->number, QUOTE_LIMIT, parser->bad_cell)
+            : profile_printf(parser->profile, "line %zu: the row does not fit its table",
+                             lines->number);
+}
+
+static void read_other_line(struct walk *walk)
+{
+    struct parser *parser = &walk->parser;
+    struct lines *lines = &parser->lines;
+    const bool is_unfinished = lines->next > lines->input->size;
+    const bool is_in_table = parser->table.kind != LINE_OTHER;
+    if (walk->naming_delimiter) {
+        read_kernel_name(walk);
+        return;
+    }
+    if (is_in_table) {
+        lines_split(lines, parser->table.delimiter);
+        parser->bad_cell = NULL;
+        if (parser_read_row(parser)) {
+            walk->good_rows++;
+            return;
+        }
+    }
+    /* Anything that does not resemble a row is the program's own output. */
+    const bool resembles_row = is_in_table && lines->cells.count > 1 &&
+                               parser->table.kind != LINE_PROPERTIES_HEADER &&
+                               (lines->at[0] == '"' || lines->cells.count == parser->table.width);
+    if (is_unfinished && (is_in_table || parser->recording->events.count))
+        note_cut(parser);
+    else if (resembles_row && lines_is_last(lines) && lines->cells.count < parser->table.width)
+        note_cut(parser);
+    else if (resembles_row)
+        note_bad_row(walk);
+}
+
+static void note_dropped(struct parser *parser)
+{
+    struct profile *profile = parser->profile;
+    const uint32_t gap = gap_open(profile, CAUSE_LOST_SAMPLES, parser->lines.input->name);
+    profile->gaps.at[gap].is_about_result = true;
+    gap_add_evidence(profile, gap, "unitrace reported dropped samples, and does not say how many.");
+    gap_set_fix(profile, gap, "Sample less often, as with `unitrace -i 200`.");
+}
+
+static bool read_line(struct walk *walk)
+{
+    struct parser *parser = &walk->parser;
+    const struct lines *lines = &parser->lines;
+    switch (lines->kind) {
+    case LINE_OTHER:
+        read_other_line(walk);
+        return true;
+    case LINE_EMPTY:
+        parser->is_after_break = true;
+        return true;
+    case LINE_BANNER:
+        read_banner(parser);
+        return true;
+    case LINE_TOTAL:
+        read_total(parser);
+        return true;
+    case LINE_TIMELINE:
+        parser->bad_cell = NULL;
+        if (parser_read_event(parser))
+            walk->good_rows++;
+        else
+            note_bad_row(walk);
+        return true;
+    case LINE_DENIED:
+        parser->recording->denial = profile_intern_bytes(parser->profile, lines->at, lines->length);
+        return true;
+    case LINE_DROPPED:
+        note_dropped(parser);
+        return true;
+    case LINE_KERNEL_HEADER:
+        walk->naming_delimiter = lines_delimiter(lines);
+        parser->named_command = 0;
+        parser->table.kind = LINE_OTHER;
+        return true;
+    case LINE_FOREIGN_HEADER:
+        parser->table.kind = LINE_OTHER;
+        return true;
+    default:
+        walk->naming_delimiter = '\0';
+        return start_table(parser);
+    }
+}
+
+static bool report_bad_rows(const struct walk *walk)
+{
+    const struct parser *parser = &walk->parser;
+    const char *name = parser->lines.input->name;
+    if (!walk->bad_rows)
+        return true;
+    if (walk->bad_rows > 1 + walk->good_rows / ROWS_PER_FAULT || !walk->good_rows)
+        return error_set(&parser->recording->load->error,
+                         "%s: %s (%zu such rows). Open the file as unitrace wrote it, not a copy "
+                         "saved by a spreadsheet.",
+                         name, walk->first_fault, walk->bad_rows);
+    const uint32_t gap = gap_open(parser->profile, CAUSE_UNEXPECTED_LAYOUT, name);
+    gap_set_cause(parser->profile, gap, "Some rows are damaged, so the totals leave them out.");
+    gap_add_evidence(parser->profile, gap, "Rows left out: %zu. The first is %s.", walk->bad_rows,
+                     walk->first_fault);
+    gap_set_fix(parser->profile, gap,
+                "Keep the report apart from the program's output, with `unitrace -o FILE`, and "
+                "open it as it was written.");
+    return true;
+}
+
+bool unitrace_parse(struct recording *recording, const struct input *input, uint32_t device)
+{
+    struct walk walk = {{recording, recording->load->profile, {input}, .device = device}};
+    struct parser *parser = &walk.parser;
+    bool is_sound = true;
+    while (is_sound && lines_next(&parser->lines))
+        is_sound = read_line(&walk) &&
+                   (parser->lines.number % PROGRESS_STEP ||
+                    load_progress(recording->load, "Reading", parser->lines.next, input->size));
+    parser_end_launch(parser);
+    is_sound = is_sound && report_bad_rows(&walk);
+    lines_free(&parser->lines);
+    free_table(&parser->table);
+    text_free(&parser->name);
+    VEC_FREE(&parser->row);
+    VEC_FREE(&parser->tally.entries);
+    return is_sound;
+}

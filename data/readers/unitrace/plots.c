@@ -1,0 +1,44 @@
+#include "data/readers/unitrace/plots.h"
+
+#include <math.h>
+
+#include "model/builder.h"
+
+enum {
+    DEFAULT_PLOT_COUNT = 4
+};
+
+static uint32_t add_series(struct profile *profile, size_t plot, uint32_t track, uint32_t tile)
+{
+    const struct metric *metric =
+        &profile->metrics.at[profile_find_metric(profile, plotted_metrics[plot])];
+    const struct series series = {
+        tile ? profile_printf(profile, "%s.tile%u", metric->id, tile) : metric->id,
+        tile ? profile_printf(profile, "%s, tile %u", metric->title, tile) : metric->title,
+        metric->unit, plot < DEFAULT_PLOT_COUNT && !tile, track};
+    return profile_add_series(profile, &series);
+}
+
+void plotter_add(struct plotter *plotter, const struct reading *reading, struct clock_link link)
+{
+    struct profile *profile = plotter->profile;
+    uint32_t *number = number_map_slot(&plotter->set_of_tile, pair_key(link.track, reading->tile));
+    if (!*number)
+        *number = VEC_PUSH(&plotter->sets, (struct plot_set){0}) + 1;
+    struct plot_set *set = &plotter->sets.at[*number - 1];
+    const int64_t start = reading->start + link.shift;
+    for (size_t i = 0; i < PLOT_COUNT; i++) {
+        if (isnan(reading->plotted[i]))
+            continue;
+        if (!set->series[i])
+            set->series[i] = add_series(profile, i, link.track, reading->tile) + 1;
+        profile_add_point(profile, set->series[i] - 1, start + reading->length,
+                          reading->plotted[i]);
+    }
+}
+
+void plotter_free(struct plotter *plotter)
+{
+    VEC_FREE(&plotter->sets);
+    number_map_free(&plotter->set_of_tile);
+}
