@@ -3,6 +3,7 @@
 #ifndef HOTPANE_DATA_READERS_UNITRACE_RECORDING_H
 #define HOTPANE_DATA_READERS_UNITRACE_RECORDING_H
 
+#include "data/io/input.h"
 #include "data/load.h"
 #include "data/readers/intel_gpu.h"
 #include "data/readers/unitrace/plots.h"
