@@ -1,7 +1,7 @@
 #include "data/readers/unitrace/files.h"
 
 #include "data/readers/chrome/chrome.h"
-#include "data/readers/unitrace/lines.h"
+#include "data/readers/unitrace/log.h"
 #include "model/base/path.h"
 
 enum content {
@@ -43,33 +43,40 @@ static void read_name_numbers(const char *name, struct file_identity *identity)
 static bool is_in_result_folder(const char *name)
 {
     static const char *const names[] = {"device_timing.", "device_timeline.", "metrics_",
-                                        "chrome_trace."};
+                                        "metrics.csv", "chrome_trace."};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (string_starts_with(name, names[i]))
             return true;
     return false;
 }
 
+/* The folder is "APP.PID", or "rank_R.APP.PID" under MPI. Counters may be in "metrics" below it. */
+static void read_folder_name(const char *path, struct file_identity *identity)
+{
+    struct arena arena = {0};
+    const char *folder = path_directory(&arena, path);
+    if (string_equal(path_base(folder), "metrics"))
+        folder = path_directory(&arena, folder);
+    const char *name = path_base(folder);
+    const char *dot = strrchr(name, '.');
+    identity->folder = (int64_t)(hash_bytes(folder, strlen(folder)) >> 1);
+    if (dot)
+        identity->pid = number_in(dot + 1, dot + strlen(dot));
+    if (dot && string_starts_with(name, "rank_"))
+        identity->rank = number_in(name + strlen("rank_"), name + strcspn(name, "."));
+    arena_free(&arena);
+}
+
 struct file_identity unitrace_identify(const struct input *input)
 {
-    struct file_identity identity = {-1, -1, -1};
-    const char *path = string_or(input->origin, input->name);
-    const char *name = path_base(path);
-    if (!is_in_result_folder(name)) {
+    struct file_identity identity = {-1, -1, -1, -1};
+    const char *name = path_base(input->name);
+    if (is_in_result_folder(name))
+        read_folder_name(input->name, &identity);
+    else
         read_name_numbers(name, &identity);
-        return identity;
-    }
     if (string_starts_with(name, "metrics_"))
         identity.device = number_in(name + strlen("metrics_"), name + strcspn(name, "."));
-    /* The folder is "APP.PID", or "rank_R.APP.PID" under MPI. */
-    struct arena arena = {0};
-    const char *folder = path_base(path_directory(&arena, path));
-    const char *dot = strrchr(folder, '.');
-    if (dot)
-        identity.pid = number_in(dot + 1, dot + strlen(dot));
-    if (dot && string_starts_with(folder, "rank_"))
-        identity.rank = number_in(folder + strlen("rank_"), folder + strcspn(folder, "."));
-    arena_free(&arena);
     return identity;
 }
 
@@ -83,19 +90,19 @@ static bool may_be_text_log(const struct input *input)
 /* Stops as soon as it has seen any of `enough`. */
 static unsigned survey(const struct input *input, unsigned enough)
 {
-    static const unsigned content_of_line[LINE_FOREIGN_HEADER + 1] = {
-        [LINE_TIMING_HEADER] = HAS_TIMING,
-        [LINE_TIMELINE] = HAS_TIMELINE,
-        [LINE_COUNTERS_HEADER] = HAS_COUNTERS,
-        [LINE_STALLS_HEADER] = HAS_STALLS,
-        [LINE_DENIED] = HAS_DENIAL,
+    static const unsigned content_of_line[LOG_FOREIGN_HEADER + 1] = {
+        [LOG_TIMING_HEADER] = HAS_TIMING,
+        [LOG_TIMELINE] = HAS_TIMELINE,
+        [LOG_COUNTERS_HEADER] = HAS_COUNTERS,
+        [LOG_STALLS_HEADER] = HAS_STALLS,
+        [LOG_DENIED] = HAS_DENIAL,
     };
     unsigned content = 0;
-    struct lines lines = {input};
+    struct log_line line = {input};
     const bool is_text = may_be_text_log(input);
-    while (is_text && !(content & enough) && lines_next(&lines)) {
-        content |= content_of_line[lines.kind];
-        if (lines.kind == LINE_BANNER && lines_find(&lines, "= Device Timing Summary ="))
+    while (is_text && !(content & enough) && log_next(&line)) {
+        content |= content_of_line[line.kind];
+        if (line.kind == LOG_BANNER && log_find(&line, "= Device Timing Summary ="))
             content |= HAS_TIMING;
     }
     return content;
@@ -110,9 +117,8 @@ bool unitrace_is_log(const struct input *input)
 static bool is_own_trace(const struct input *input)
 {
     return !input->is_directory && chrome_recognises(input) &&
-           (input_mentions(input, "\"HOST<", TRACE_SNIFF_SIZE) ||
-            input_mentions(input, "DEVICE<", TRACE_SNIFF_SIZE) ||
-            input_mentions(input, " HOST<", TRACE_SNIFF_SIZE));
+           (input_mentions(input, "DEVICE<", TRACE_SNIFF_SIZE) ||
+            input_mentions(input, "HOST<", TRACE_SNIFF_SIZE));
 }
 
 static unsigned content_of(const struct input *input, unsigned enough)
@@ -126,25 +132,18 @@ static bool differ(int64_t a, int64_t b)
     return a >= 0 && b >= 0 && a != b;
 }
 
-/* Counters are sampled by the unitrace process itself, whose id is not the program's. */
 static bool are_of_one_run(const struct input *first, const struct input *second)
 {
-    const unsigned sampled = HAS_COUNTERS | HAS_STALLS;
     const unsigned any = ~(unsigned)HAS_DENIAL;
     const struct file_identity a = unitrace_identify(first);
     const struct file_identity b = unitrace_identify(second);
-    if (differ(a.rank, b.rank))
+    if (differ(a.rank, b.rank) || differ(a.pid, b.pid) || differ(a.folder, b.folder))
         return false;
     if (differ(a.device, b.device))
-        return !differ(a.pid, b.pid);
-    /* Ranks are told apart by their first tables, without reading on. */
-    if (content_of(first, any) & content_of(second, any))
-        return false;
-    const unsigned in_first = content_of(first, 0);
-    const unsigned in_second = content_of(second, 0);
-    if (in_first & in_second)
-        return false;
-    return !differ(a.pid, b.pid) || !(in_first & ~sampled) || !(in_second & ~sampled);
+        return true;
+    /* Most ranks are told apart by their first tables, without reading on. */
+    return !(content_of(first, any) & content_of(second, any)) &&
+           !(content_of(first, 0) & content_of(second, 0));
 }
 
 bool unitrace_joins(const struct bundle *bundle, const struct input *input)

@@ -9,6 +9,7 @@ struct file_identity {
     int64_t pid;
     int64_t rank;
     int64_t device;
+    int64_t folder; /* a hash of a result folder's path */
 };
 
 struct file_identity unitrace_identify(const struct input *input);

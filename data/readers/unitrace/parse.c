@@ -1,4 +1,4 @@
-/* Walks a file's lines, keeping track of which table they are in. */
+/* Walks a file's line, keeping track of which table they are in. */
 #include <strings.h>
 
 #include "data/diagnosis/causes.h"
@@ -33,11 +33,11 @@ static uint32_t column_metric(struct parser *parser, const char *column)
 {
     const struct table *table = &parser->table;
     uint32_t metric = METRIC_NONE;
-    if (table->kind == LINE_COUNTERS_HEADER)
+    if (table->kind == LOG_COUNTERS_HEADER)
         metric = counters_column_metric(parser->profile, column);
-    else if (table->kind == LINE_STALLS_HEADER)
+    else if (table->kind == LOG_STALLS_HEADER)
         metric = counters_stall_metric(parser->profile, column);
-    else if (table->kind == LINE_PROPERTIES_HEADER)
+    else if (table->kind == LOG_PROPERTIES_HEADER)
         metric = counters_property_metric(parser->profile, column);
     for (uint32_t i = 0; i < table->metrics.count; i++)
         if (table->metrics.at[i] == metric)
@@ -61,7 +61,7 @@ static void read_columns(struct parser *parser)
     };
     struct table *table = &parser->table;
     for (uint32_t i = 0; i < table->width; i++) {
-        const char *column = parser->lines.cells.at[i];
+        const char *column = parser->line.cells.at[i];
         for (size_t k = 0; k < COUNT_OF(roles); k++)
             if (strcasecmp(column, roles[k].name) == 0)
                 table->columns[roles[k].role] = i + 1;
@@ -72,7 +72,7 @@ static void read_columns(struct parser *parser)
                                  : unit == UNIT_HERTZ ? 1e6
                                                       : 1);
     }
-    if (table->kind != LINE_COUNTERS_HEADER)
+    if (table->kind != LOG_COUNTERS_HEADER)
         return;
     table->deriver = counters_deriver(parser->profile, &table->metrics);
     for (size_t i = 0; i < PLOT_COUNT; i++)
@@ -81,33 +81,33 @@ static void read_columns(struct parser *parser)
 
 static bool start_table(struct parser *parser)
 {
-    struct lines *lines = &parser->lines;
+    struct log_line *line = &parser->line;
     struct table *table = &parser->table;
     parser->is_after_break = true;
-    parser->recording->has_stall_table |= lines->kind == LINE_STALLS_HEADER;
+    parser->recording->has_stall_table |= line->kind == LOG_STALLS_HEADER;
     /* Some layouts repeat the header for every launch. */
-    if (table->header_length == lines->length &&
-        memcmp(table->header, lines->at, lines->length) == 0) {
-        table->kind = lines->kind;
+    if (table->header_length == line->length &&
+        memcmp(table->header, line->at, line->length) == 0) {
+        table->kind = line->kind;
         return true;
     }
     free_table(table);
-    *table = (struct table){lines->kind, lines_delimiter(lines), .header = lines->at,
-                            .header_length = lines->length};
-    lines_split(lines, table->delimiter);
-    if (lines->cells.count > COLUMN_LIMIT)
+    *table = (struct table){line->kind, log_delimiter(line), .header = line->at,
+                            .header_length = line->length};
+    log_split(line, table->delimiter);
+    if (line->cells.count > COLUMN_LIMIT)
         return error_set(&parser->recording->load->error,
                          "%s: line %zu: over %d columns. Record one metric group at a time.",
-                         lines->input->name, lines->number, COLUMN_LIMIT);
-    table->width = lines->cells.count;
+                         line->input->name, line->number, COLUMN_LIMIT);
+    table->width = line->cells.count;
     read_columns(parser);
     return true;
 }
 
-static uint64_t number_after(const struct lines *lines, const char *after)
+static uint64_t number_after(const struct log_line *line, const char *after)
 {
     uint64_t number = 0;
-    const char *end = lines->at + lines->length;
+    const char *end = line->at + line->length;
     const char *at = after ? after : end;
     while (at < end && (*at < '0' || *at > '9'))
         at++;
@@ -118,23 +118,23 @@ static uint64_t number_after(const struct lines *lines, const char *after)
 
 static void read_banner(struct parser *parser)
 {
-    const struct lines *lines = &parser->lines;
-    const char *device = lines_find(lines, "Device #");
-    const bool is_summary = lines_find(lines, "Device Timing Summary");
+    const struct log_line *line = &parser->line;
+    const char *device = log_find(line, "Device #");
+    const bool is_summary = log_find(line, "Device Timing Summary");
     /* A program may print such a rule too, in the middle of a table. */
-    if (device || is_summary || lines_find(lines, "Kernel") || lines_find(lines, "Summary"))
-        parser->table.kind = LINE_OTHER;
+    if (device || is_summary || log_find(line, "Kernel") || log_find(line, "Summary"))
+        parser->table.kind = LOG_OTHER;
     if (device)
-        parser->device = (uint32_t)number_after(lines, device);
+        parser->device = (uint32_t)number_after(line, device);
     parser->recording->process_count += is_summary;
 }
 
 static void read_total(struct parser *parser)
 {
-    const struct lines *lines = &parser->lines;
-    const double time = (double)number_after(lines, lines_find(lines, "(ns)"));
+    const struct log_line *line = &parser->line;
+    const double time = (double)number_after(line, log_find(line, "(ns)"));
     struct run *run = &parser->profile->runs.at[parser->recording->run];
-    if (lines_find(lines, "Total Device Time"))
+    if (log_find(line, "Total Device Time"))
         parser->recording->stated_device_time += time;
     else
         run->elapsed_seconds = MAX(run->elapsed_seconds, time / NS_PER_SECOND);
@@ -143,8 +143,8 @@ static void read_total(struct parser *parser)
 static void read_kernel_name(struct walk *walk)
 {
     struct parser *parser = &walk->parser;
-    const string_list *cells = &parser->lines.cells;
-    lines_split(&parser->lines, walk->naming_delimiter);
+    const string_list *cells = &parser->line.cells;
+    log_split(&parser->line, walk->naming_delimiter);
     if (cells->count < 2 || !cell_whole(cells->at[cells->count - 1], 10, &parser->named_id))
         return;
     parser->named_command = parser_command(parser, cells->at[0]);
@@ -153,39 +153,38 @@ static void read_kernel_name(struct walk *walk)
 
 static void note_cut(struct parser *parser)
 {
-    const struct lines *lines = &parser->lines;
-    const uint32_t gap = gap_open(parser->profile, CAUSE_RESULT_TRUNCATED, lines->input->name);
-    gap_add_evidence(parser->profile, gap, "Line %zu, the last, is not a whole row.",
-                     lines->number);
+    const struct log_line *line = &parser->line;
+    const uint32_t gap = gap_open(parser->profile, CAUSE_RESULT_TRUNCATED, line->input->name);
+    gap_add_evidence(parser->profile, gap, "Line %zu, the last, is not a whole row.", line->number);
 }
 
 static void note_bad_row(struct walk *walk)
 {
     struct parser *parser = &walk->parser;
-    const struct lines *lines = &parser->lines;
+    const struct log_line *line = &parser->line;
     if (walk->bad_rows++)
         return;
     walk->first_fault =
         parser->bad_cell
             ? profile_printf(parser->profile,
                              "line %zu: \"%.*s\" is not a number as unitrace writes it",
-                             lines->number, QUOTE_LIMIT, parser->bad_cell)
+                             line->number, QUOTE_LIMIT, parser->bad_cell)
             : profile_printf(parser->profile, "line %zu: the row does not fit its table",
-                             lines->number);
+                             line->number);
 }
 
 static void read_other_line(struct walk *walk)
 {
     struct parser *parser = &walk->parser;
-    struct lines *lines = &parser->lines;
-    const bool is_unfinished = lines->next > lines->input->size;
-    const bool is_in_table = parser->table.kind != LINE_OTHER;
+    struct log_line *line = &parser->line;
+    const bool is_unfinished = line->next > line->input->size;
+    const bool is_in_table = parser->table.kind != LOG_OTHER;
     if (walk->naming_delimiter) {
         read_kernel_name(walk);
         return;
     }
     if (is_in_table) {
-        lines_split(lines, parser->table.delimiter);
+        log_split(line, parser->table.delimiter);
         parser->bad_cell = NULL;
         if (parser_read_row(parser)) {
             walk->good_rows++;
@@ -193,12 +192,12 @@ static void read_other_line(struct walk *walk)
         }
     }
     /* Anything that does not resemble a row is the program's own output. */
-    const bool resembles_row = is_in_table && lines->cells.count > 1 &&
-                               parser->table.kind != LINE_PROPERTIES_HEADER &&
-                               (lines->at[0] == '"' || lines->cells.count == parser->table.width);
+    const bool resembles_row = is_in_table && line->cells.count > 1 &&
+                               parser->table.kind != LOG_PROPERTIES_HEADER &&
+                               (line->at[0] == '"' || line->cells.count == parser->table.width);
     if (is_unfinished && (is_in_table || parser->recording->events.count))
         note_cut(parser);
-    else if (resembles_row && lines_is_last(lines) && lines->cells.count < parser->table.width)
+    else if (resembles_row && log_is_last(line) && line->cells.count < parser->table.width)
         note_cut(parser);
     else if (resembles_row)
         note_bad_row(walk);
@@ -207,7 +206,7 @@ static void read_other_line(struct walk *walk)
 static void note_dropped(struct parser *parser)
 {
     struct profile *profile = parser->profile;
-    const uint32_t gap = gap_open(profile, CAUSE_LOST_SAMPLES, parser->lines.input->name);
+    const uint32_t gap = gap_open(profile, CAUSE_LOST_SAMPLES, parser->line.input->name);
     profile->gaps.at[gap].is_about_result = true;
     gap_add_evidence(profile, gap, "unitrace reported dropped samples, and does not say how many.");
     gap_set_fix(profile, gap, "Sample less often, as with `unitrace -i 200`.");
@@ -216,40 +215,40 @@ static void note_dropped(struct parser *parser)
 static bool read_line(struct walk *walk)
 {
     struct parser *parser = &walk->parser;
-    const struct lines *lines = &parser->lines;
-    switch (lines->kind) {
-    case LINE_OTHER:
+    const struct log_line *line = &parser->line;
+    switch (line->kind) {
+    case LOG_OTHER:
         read_other_line(walk);
         return true;
-    case LINE_EMPTY:
+    case LOG_EMPTY:
         parser->is_after_break = true;
         return true;
-    case LINE_BANNER:
+    case LOG_BANNER:
         read_banner(parser);
         return true;
-    case LINE_TOTAL:
+    case LOG_TOTAL:
         read_total(parser);
         return true;
-    case LINE_TIMELINE:
+    case LOG_TIMELINE:
         parser->bad_cell = NULL;
         if (parser_read_event(parser))
             walk->good_rows++;
         else
             note_bad_row(walk);
         return true;
-    case LINE_DENIED:
-        parser->recording->denial = profile_intern_bytes(parser->profile, lines->at, lines->length);
+    case LOG_DENIED:
+        parser->recording->denial = profile_intern_bytes(parser->profile, line->at, line->length);
         return true;
-    case LINE_DROPPED:
+    case LOG_DROPPED:
         note_dropped(parser);
         return true;
-    case LINE_KERNEL_HEADER:
-        walk->naming_delimiter = lines_delimiter(lines);
+    case LOG_KERNEL_HEADER:
+        walk->naming_delimiter = log_delimiter(line);
         parser->named_command = 0;
-        parser->table.kind = LINE_OTHER;
+        parser->table.kind = LOG_OTHER;
         return true;
-    case LINE_FOREIGN_HEADER:
-        parser->table.kind = LINE_OTHER;
+    case LOG_FOREIGN_HEADER:
+        parser->table.kind = LOG_OTHER;
         return true;
     default:
         walk->naming_delimiter = '\0';
@@ -260,7 +259,7 @@ static bool read_line(struct walk *walk)
 static bool report_bad_rows(const struct walk *walk)
 {
     const struct parser *parser = &walk->parser;
-    const char *name = parser->lines.input->name;
+    const char *name = parser->line.input->name;
     if (!walk->bad_rows)
         return true;
     if (walk->bad_rows > 1 + walk->good_rows / ROWS_PER_FAULT || !walk->good_rows)
@@ -283,13 +282,13 @@ bool unitrace_parse(struct recording *recording, const struct input *input, uint
     struct walk walk = {{recording, recording->load->profile, {input}, .device = device}};
     struct parser *parser = &walk.parser;
     bool is_sound = true;
-    while (is_sound && lines_next(&parser->lines))
+    while (is_sound && log_next(&parser->line))
         is_sound = read_line(&walk) &&
-                   (parser->lines.number % PROGRESS_STEP ||
-                    load_progress(recording->load, "Reading", parser->lines.next, input->size));
+                   (parser->line.number % PROGRESS_STEP ||
+                    load_progress(recording->load, "Reading", parser->line.next, input->size));
     parser_end_launch(parser);
     is_sound = is_sound && report_bad_rows(&walk);
-    lines_free(&parser->lines);
+    log_free(&parser->line);
     free_table(&parser->table);
     text_free(&parser->name);
     VEC_FREE(&parser->row);

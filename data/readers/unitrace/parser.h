@@ -2,7 +2,7 @@
 #ifndef HOTPANE_DATA_READERS_UNITRACE_PARSER_H
 #define HOTPANE_DATA_READERS_UNITRACE_PARSER_H
 
-#include "data/readers/unitrace/lines.h"
+#include "data/readers/unitrace/log.h"
 #include "data/readers/unitrace/recording.h"
 
 /* The columns that are not metrics. */
@@ -22,7 +22,7 @@ enum role {
 };
 
 struct table {
-    enum line_kind kind; /* of its header; LINE_OTHER outside any table that we read */
+    enum log_line_kind kind; /* of its header; LOG_OTHER outside any table that we read */
     char delimiter;
     uint32_t width;
     uint32_t columns[ROLE_COUNT]; /* from 1; 0 if it has none */
@@ -37,7 +37,7 @@ struct table {
 struct parser {
     struct recording *recording;
     struct profile *profile;
-    struct lines lines;
+    struct log_line line;
     struct table table;
     uint32_t device;
     struct text name;

@@ -25,7 +25,7 @@ uint32_t parser_command(struct parser *parser, const char *name)
 /* An unquoted name may have been split at its own commas, so columns count from the right. */
 static const char *cell_at(const struct parser *parser, uint32_t column)
 {
-    const string_list *cells = &parser->lines.cells;
+    const string_list *cells = &parser->line.cells;
     return cells->at[cells->count - parser->table.width + column];
 }
 
@@ -48,12 +48,12 @@ static bool read_whole(struct parser *parser, enum role role, uint64_t limit, ui
 /* The first `count` cells as one name. */
 static void join_name(struct parser *parser, uint32_t count)
 {
-    const struct lines *lines = &parser->lines;
+    const struct log_line *line = &parser->line;
     text_truncate(&parser->name, 0);
     if (count == 1)
-        text_add(&parser->name, lines->cells.at[0]);
+        text_add(&parser->name, line->cells.at[0]);
     else
-        text_add_bytes(&parser->name, lines->at, lines->cell_ends.at[count - 1]);
+        text_add_bytes(&parser->name, line->at, line->cell_ends.at[count - 1]);
 }
 
 static uint32_t row_command(struct parser *parser)
@@ -114,22 +114,22 @@ static bool read_timing(struct parser *parser)
 /* The early layout has only spaces between its values. */
 static bool split_properties(struct parser *parser, string_list *values)
 {
-    struct lines *lines = &parser->lines;
+    struct log_line *line = &parser->line;
     const uint32_t wanted = parser->table.width - 1;
-    if (lines->cells.count < 2 || !wanted)
+    if (line->cells.count < 2 || !wanted)
         return false;
     char *last =
-        lines->cell_text.bytes + (lines->cells.at[lines->cells.count - 1] - lines->cell_text.bytes);
+        line->cell_text.bytes + (line->cells.at[line->cells.count - 1] - line->cell_text.bytes);
     const bool is_early = strchr(last, ' ');
     char *rest = NULL;
     for (char *word = is_early ? strtok_r(last, " ", &rest) : NULL; word;
          word = strtok_r(NULL, " ", &rest))
         VEC_PUSH(values, word);
-    for (uint32_t i = 1; !is_early && lines->cells.count > wanted && i <= wanted; i++)
+    for (uint32_t i = 1; !is_early && line->cells.count > wanted && i <= wanted; i++)
         VEC_PUSH(values, cell_at(parser, i));
     if (values->count != wanted)
         return false;
-    join_name(parser, lines->cells.count - (is_early ? 1 : wanted));
+    join_name(parser, line->cells.count - (is_early ? 1 : wanted));
     return true;
 }
 
@@ -277,16 +277,16 @@ static bool read_stalls(struct parser *parser)
 bool parser_read_row(struct parser *parser)
 {
     struct table *table = &parser->table;
-    const uint32_t count = parser->lines.cells.count;
-    if (table->kind == LINE_PROPERTIES_HEADER)
+    const uint32_t count = parser->line.cells.count;
+    if (table->kind == LOG_PROPERTIES_HEADER)
         return read_properties(parser);
-    const bool may_be_split = table->columns[ROLE_KERNEL] == 1 && parser->lines.at[0] != '"';
+    const bool may_be_split = table->columns[ROLE_KERNEL] == 1 && parser->line.at[0] != '"';
     if (!count || count < table->width || (count > table->width && !may_be_split))
         return false;
     join_name(parser, count - table->width + 1);
-    if (table->kind == LINE_TIMING_HEADER)
+    if (table->kind == LOG_TIMING_HEADER)
         return read_timing(parser);
-    return table->kind == LINE_COUNTERS_HEADER ? read_counters(parser) : read_stalls(parser);
+    return table->kind == LOG_COUNTERS_HEADER ? read_counters(parser) : read_stalls(parser);
 }
 
 /* Cuts `text` before its last " NUMBER LABEL". */
@@ -310,7 +310,7 @@ bool parser_read_event(struct parser *parser)
     uint64_t start = 0;
     uint64_t end = 0;
     text_truncate(text, 0);
-    text_add_bytes(text, parser->lines.at, strnlen(parser->lines.at, parser->lines.length));
+    text_add_bytes(text, parser->line.at, strnlen(parser->line.at, parser->line.length));
     if (!take_time(text, " (end)", &end) || !take_time(text, " (start)", &start) ||
         !take_time(text, " (submit)", &unused) || !take_time(text, " (append)", &unused) ||
         !string_ends_with(text->bytes, " [ns]") || end < start || end > TIME_LIMIT)
