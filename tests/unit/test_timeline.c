@@ -1,0 +1,171 @@
+#include <math.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+#include "model/builder.h"
+#include "model/timeline.h"
+#include "model/verdict.h"
+
+#define DEVICE 1
+#define THREAD 2
+
+static struct profile *new_run(struct run run)
+{
+    struct profile *profile = profile_new();
+    const uint32_t row = profile_add_run(profile, &run);
+    profile_track(profile, &(struct track){row, TRACK_DEVICE});
+    profile_track(profile, &(struct track){row, TRACK_THREAD});
+    return profile;
+}
+
+/* A start below 0 is unknown. */
+static uint32_t add_kernel(struct profile *profile, int64_t start, int64_t duration)
+{
+    const struct launch launch = {profile_task(profile, &(struct task){"k"}), DEVICE,
+                                  .is_timed = start >= 0, .start = start, .duration = duration};
+    return profile_add_launch(profile, &launch, NULL, 0);
+}
+
+static struct verdict judge(struct profile *profile)
+{
+    profile_finish(profile);
+    return verdict_judge(profile, NULL, &profile->arena);
+}
+
+static void cover_equals_a_count_of_busy_nanoseconds(void **state)
+{
+    (void)state;
+    struct profile *profile = new_run((struct run){.has_range = true, .end = 1000});
+    bool is_busy[1000] = {0};
+    for (int64_t i = 0; i < 60; i++) {
+        const int64_t start = i * i * 7919 % 970;
+        add_kernel(profile, start, i * 31 % 23);
+        for (int64_t at = start; at < start + i * 31 % 23; at++)
+            is_busy[at] = true;
+    }
+    profile_finish(profile);
+    struct timeline *timeline = timeline_build(profile);
+    for (uint32_t lane = 0; lane < timeline->lanes.count; lane++) {
+        for (int64_t from = 0; from < 960; from += 3) {
+            int64_t expected = 0;
+            for (int64_t at = from; at < from + from % 40; at++)
+                expected += is_busy[at];
+            const struct strip *cover = lane_cover(&timeline->lanes.at[lane]);
+            assert_int_equal(strip_slice(cover, from, from + from % 40).covered, expected);
+        }
+    }
+    assert_int_equal(timeline->lanes.count, 2);
+    timeline_free(timeline);
+    profile_free(profile);
+}
+
+static void steps_visit_launches_that_start_together_and_gaps_are_ranked(void **state)
+{
+    (void)state;
+    struct profile *profile = new_run((struct run){0});
+    const int64_t starts[] = {0, 0, 0, 20, 100, 130};
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        add_kernel(profile, starts[i], 10);
+    profile_finish(profile);
+    struct timeline *timeline = timeline_build(profile);
+    struct launch_set set = timeline_launches(timeline, 0);
+    struct mark at = {0};
+    for (uint32_t launch = 1; launch <= COUNT_OF(starts); launch++) {
+        at = *launch_set_step(&set, at.row, at.start, true);
+        assert_int_equal(at.row, launch);
+    }
+    assert_null(launch_set_step(&set, at.row, at.start, true));
+    assert_int_equal(launch_set_step(&set, 3, 0, false)->row, 2);
+    assert_int_equal(timeline->gaps.count, 3);
+    assert_true(timeline->gaps.at[0].start == 30 && timeline->gaps.at[1].end == 130);
+    launch_set_free(&set);
+    timeline_free(timeline);
+    profile_free(profile);
+}
+
+static void series_of_replayed_launches_join_into_one_plot(void **state)
+{
+    (void)state;
+    struct profile *profile = new_run((struct run){.is_replayed = true});
+    for (int i = 0; i < 2; i++) {
+        const struct series series = {"busy", .track = DEVICE,
+                                      .launch = add_kernel(profile, -1, 100)};
+        const uint32_t row = profile_add_series(profile, &series);
+        profile_add_point(profile, row, 50, 10 + 40 * i);
+        profile_add_point(profile, row, 100, 30 + 40 * i);
+    }
+    const struct verdict verdict = judge(profile);
+    assert_true(verdict.bound == BOUND_UNKNOWN && strstr(verdict.text, "replayed"));
+    struct timeline *timeline = timeline_build(profile);
+    assert_true(timeline->is_sequence && timeline->length == 200 && timeline->plots.count == 1);
+    double means[3];
+    plot_means(&timeline->plots.at[0], (const int64_t[]){25, 125, 200, 300}, 3, means);
+    assert_true(means[0] == 30 && fabs(means[1] - 190.0 / 3) < 1e-9 && isnan(means[2]));
+    timeline_free(timeline);
+    profile_free(profile);
+}
+
+static void figures_that_the_tool_states_win(void **state)
+{
+    (void)state;
+    struct profile *profile = new_run(
+        (struct run){.elapsed_seconds = 2, .gpu_busy_seconds = 0.5, .is_gpu_busy_estimated = true});
+    add_kernel(profile, 0, 1000);
+    const struct verdict verdict = judge(profile);
+    assert_true(verdict.elapsed == 2 && verdict.gpu_busy == 25 && verdict.is_gpu_busy_estimated);
+    assert_int_equal(verdict.bound, BOUND_CPU);
+    profile_free(profile);
+}
+
+static void idle_time_goes_to_the_innermost_span(void **state)
+{
+    (void)state;
+    struct profile *profile = new_run((struct run){0});
+    const uint32_t outer =
+        profile_add_span(profile, &(struct span){THREAD, 0, SPAN_OPERATOR, "main", 0, 1000});
+    profile_add_span(profile, &(struct span){THREAD, outer, SPAN_OPERATOR, "load", 0, 600});
+    profile_add_span(profile, &(struct span){THREAD, outer, SPAN_WAIT, "sync", 700, 900});
+    add_kernel(profile, 500, 400);
+    const struct verdict verdict = judge(profile);
+    assert_int_equal(verdict.idle_count, 2);
+    assert_string_equal(verdict.idle[0].name, "load");
+    assert_true(verdict.idle[0].seconds == 500e-9 && verdict.idle[1].seconds == 100e-9);
+    assert_true(verdict.startup == 500e-9);
+    profile_free(profile);
+}
+
+static void cpu_samples_count_only_while_the_gpu_is_idle(void **state)
+{
+    (void)state;
+    struct profile *profile = new_run((struct run){0});
+    add_kernel(profile, 100, 100);
+    for (int64_t time = 0; time < 200; time += 50) {
+        const struct function function = {time < 100 ? "prepare" : "spin"};
+        const struct frame frame = {profile_function(profile, &function)};
+        const struct sample sample = {
+            profile_stack(profile, 0, profile_frame_location(profile, frame, LINE_EXACT)),
+            .track = THREAD, .is_timed = true, .time = time};
+        profile_add_sample(profile, &sample, &(struct value){METRIC_CPU_TIME, 0.25}, 1);
+    }
+    const struct verdict verdict = judge(profile);
+    assert_true(verdict.idle_count == 1 && verdict.idle[0].seconds == 0.5);
+    assert_string_equal(verdict.idle[0].name, "prepare");
+    profile_free(profile);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(cover_equals_a_count_of_busy_nanoseconds),
+        cmocka_unit_test(steps_visit_launches_that_start_together_and_gaps_are_ranked),
+        cmocka_unit_test(series_of_replayed_launches_join_into_one_plot),
+        cmocka_unit_test(figures_that_the_tool_states_win),
+        cmocka_unit_test(idle_time_goes_to_the_innermost_span),
+        cmocka_unit_test(cpu_samples_count_only_while_the_gpu_is_idle),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
