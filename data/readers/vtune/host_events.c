@@ -1,0 +1,111 @@
+/* What threads did over time: waits on locks and files, and the tasks and calls that were traced.
+ */
+#include <ctype.h>
+
+#include "data/readers/vtune/cpu.h"
+#include "data/readers/vtune/tracks.h"
+
+enum {
+    LISTED_OBJECTS = 5
+};
+
+static const char waits[] = "wait_data d LEFT JOIN dd_wait w ON w.rowid = d.attr"
+                            " LEFT JOIN dd_sync_object o ON o.rowid = w.sync_object";
+
+static void list_wait_objects(struct vtune_result *result)
+{
+    sqlite3_stmt *rows =
+        vtune_query(result,
+                    "SELECT o.name, total(d.count), total(max(d.end_tsc - d.start_tsc, 0)) AS ticks"
+                    " FROM %s WHERE o.name <> '' GROUP BY o.name ORDER BY ticks DESC LIMIT %d",
+                    waits, LISTED_OBJECTS);
+    while (vtune_next(result, rows)) {
+        const double count = sqlite3_column_double(rows, 1);
+        profile_add_fact(
+            result->profile, result->run,
+            arena_printf(&result->arena, "Waits on %s", string_or(database_text(rows, 0), "?")),
+            arena_printf(&result->arena, "%.0f, for %.6f s", count,
+                         sqlite3_column_double(rows, 2) / TICKS_PER_SECOND));
+    }
+}
+
+void vtune_read_waits(struct vtune_result *result)
+{
+    static const struct metric wait_time = {
+        "wait_time",
+        "Wait time",
+        "Time",
+        "Time that threads slept on a lock, a file or an event.",
+        .unit = UNIT_SECONDS,
+        .prominence = SHOW_COLUMN};
+    static const struct metric wait_count = {"wait_count", "Waits", "Threading",
+                                             .meaning = "How often a thread went to sleep here."};
+    struct profile *profile = result->profile;
+    if (!vtune_has_rows(result, "wait_data"))
+        return;
+    sqlite3_stmt *rows = vtune_query(
+        result, "SELECT d.start_tsc, d.end_tsc, d.count, d.__bucket_idx, w.wait_cs, o.name FROM %s",
+        waits);
+    if (!rows)
+        gap_add_evidence(profile, vtune_unexpected_layout(result, "waits", "-group-by function"),
+                         "%s", sqlite3_errmsg(result->database));
+    const uint32_t time_metric = profile_metric(profile, &wait_time);
+    const uint32_t count_metric = profile_metric(profile, &wait_count);
+    while (vtune_next(result, rows)) {
+        const int64_t start = vtune_ticks(rows, 0);
+        const int64_t end = vtune_ticks(rows, 1);
+        if (end < start || vtune_is_paused(result, end))
+            continue;
+        const uint32_t track = vtune_band_thread(result, vtune_row(rows, 3));
+        const struct vtune_attribution at = vtune_attribute(result, vtune_row(rows, 4));
+        const struct value values[] = {{time_metric, (double)(end - start) / TICKS_PER_SECOND},
+                                       {count_metric, (double)vtune_ticks(rows, 2)}};
+        const struct sample sample = {at.stack, at.charged, track, .is_timed = true,
+                                      .time = start / TICKS_PER_NS};
+        profile_add_sample(profile, &sample, values, COUNT_OF(values));
+        const char *object = string_or(database_text(rows, 5), "an unknown object");
+        profile_add_span(profile, &(struct span){track, 0, SPAN_OPERATOR,
+                                                 profile_printf(profile, "Wait on %s", object),
+                                                 start / TICKS_PER_NS, end / TICKS_PER_NS});
+    }
+    list_wait_objects(result);
+}
+
+static enum span_kind kind_of_task(const char *name)
+{
+    const bool is_driver_call =
+        (string_starts_with(name, "ze") || string_starts_with(name, "cl")) &&
+        isupper((unsigned char)name[2]);
+    if (!is_driver_call)
+        return SPAN_RANGE;
+    const bool blocks = string_ends_with(name, "Synchronize") || string_equal(name, "clFinish") ||
+                        string_equal(name, "clWaitForEvents");
+    return blocks ? SPAN_WAIT : SPAN_CALL;
+}
+
+void vtune_read_host_tasks(struct vtune_result *result)
+{
+    struct profile *profile = result->profile;
+    sqlite3_stmt *rows = vtune_query(
+        result, "SELECT d.start_tsc, d.end_tsc, d.__bucket_idx, t.name FROM task_data d"
+                " JOIN dd_task k ON k.rowid = d.attr JOIN dd_task_type t ON t.rowid = k.type"
+                " WHERE d.end_tsc >= d.start_tsc ORDER BY 3, 1, 2 DESC");
+    uint32_t previous = 0;
+    while (vtune_next(result, rows)) {
+        const char *name = string_or(database_text(rows, 3), "Task");
+        struct span span = {
+            .track = vtune_band_thread(result, vtune_row(rows, 2)),
+            .parent = previous,
+            .kind = kind_of_task(name),
+            .name = name,
+            .start = vtune_ticks(rows, 0) / TICKS_PER_NS,
+            .end = vtune_ticks(rows, 1) / TICKS_PER_NS,
+        };
+        for (; span.parent; span.parent = profile->spans.at[span.parent].parent) {
+            const struct span *outer = &profile->spans.at[span.parent];
+            if (outer->track == span.track && outer->start <= span.start && outer->end >= span.end)
+                break;
+        }
+        previous = profile_add_span(profile, &span);
+    }
+}
