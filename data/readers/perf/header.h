@@ -1,0 +1,82 @@
+/* What a perf.data says about itself: its events, its machine, and where its records lie. */
+#ifndef HOTPANE_DATA_READERS_PERF_HEADER_H
+#define HOTPANE_DATA_READERS_PERF_HEADER_H
+
+#include <linux/perf_event.h>
+
+#include "data/io/input.h"
+#include "data/load.h"
+#include "data/readers/perf/cursor.h"
+
+enum {
+    PERF_EVENT_LIMIT = 1024,
+    PERF_BUILD_ID_SIZE = 20,
+};
+
+#define PERF_KERNEL_PATH "[kernel.kallsyms]"
+
+struct perf_event {
+    const char *name; /* NULL if the file has lost its names */
+    uint32_t type;
+    uint64_t config;
+    uint64_t rate; /* samples a second if `is_frequency`, else the period */
+    bool is_frequency;
+    bool is_inherited;
+    bool has_trailer; /* records other than samples end with a time and ids */
+    uint64_t sample_type;
+    uint64_t read_format;
+    uint64_t branch_type;
+    uint64_t register_mask;
+    uint32_t dump_size;
+    uint32_t chain_limit; /* 0: the system's */
+    uint64_t sample_count;
+};
+
+/* A stretch of a file that holds nothing but records. */
+struct perf_stream {
+    const struct input *input;
+    size_t offset;
+    size_t size;
+};
+
+struct perf_header {
+    struct profile *profile;
+    const struct input *input;
+    VEC(struct perf_event) events;
+    struct number_map event_of_id; /* index + 1 */
+    VEC(struct perf_stream) streams;
+    struct number_map build_id_of_path; /* from an interned path into `build_ids`, + 1 */
+    string_list build_ids;
+
+    const char *host;
+    const char *release;
+    const char *version;
+    const char *architecture;
+    const char *processor;
+    uint32_t processor_count;
+    const char *command;   /* perf's own, quoted for a shell */
+    int64_t clock_to_date; /* added to a record's time, gives Unix nanoseconds; 0 if unknown */
+    int64_t written_at;    /* Unix seconds; 0 if unknown */
+    const char *damage;    /* the first evidence that the file is not whole */
+};
+
+bool perf_has_magic(const struct input *input);
+/* `input` is the file, or the folder that `perf record --threads` writes. */
+bool perf_header_read(struct load *load, const struct input *input, struct perf_header *header);
+void perf_header_free(struct perf_header *header);
+
+/* In pipe mode these come as records. */
+void perf_header_add_piped_event(struct perf_header *header, struct cursor body);
+void perf_header_add_feature(struct perf_header *header, uint64_t feature, struct cursor content);
+void perf_header_add_build_id(struct perf_header *header, uint16_t misc, struct cursor body);
+
+/* Keeps the first evidence only. */
+PRINTF_LIKE(2) void perf_header_note_damage(struct perf_header *header, const char *format, ...);
+/* NULL if none was recorded. `path` must be interned. */
+const char *perf_header_build_id(const struct perf_header *header, const char *path);
+/* In hexadecimal, interned. */
+const char *perf_build_id_text(struct profile *profile, struct cursor bytes);
+/* Whether it was recorded on this machine, as far as the file says. */
+bool perf_header_may_be_local(const struct perf_header *header);
+
+#endif

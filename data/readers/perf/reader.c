@@ -1,0 +1,225 @@
+/* Linux perf's perf.data, in two passes: the first gathers the history of the processes and counts
+ * the samples, the second turns each sample into a stack. */
+#include <inttypes.h>
+
+#include "data/readers/perf/recording.h"
+#include "data/readers/reader.h"
+#include "model/base/text.h"
+
+struct sampling {
+    struct perf_recording *recording;
+    struct number_map thread_tracks;
+    struct perf_frames frames;
+};
+
+static bool recognises(const struct input *input)
+{
+    if (!input->is_directory)
+        return perf_has_magic(input);
+    /* `perf record --threads` writes a folder, whose header is in the file "data". */
+    struct profile *scratch = profile_new();
+    const struct input *file = input_open_near(scratch, input, "data");
+    const bool is_ours = file && perf_has_magic(file);
+    profile_free(scratch);
+    return is_ours;
+}
+
+static uint64_t add_capped(uint64_t a, uint64_t b)
+{
+    return a + MIN(b, UINT64_MAX - a);
+}
+
+static void survey_record(void *context, const struct perf_record *record)
+{
+    struct perf_recording *recording = context;
+    struct perf_header *header = &recording->header;
+    struct cursor body = record->body;
+    uint32_t event = 0;
+    switch (record->type) {
+    case PERF_RECORD_SAMPLE:
+        recording->sample_count++;
+        if (perf_sample_event(header, body, &event))
+            header->events.at[event].sample_count++;
+        break;
+    case PERF_RECORD_LOST:
+        recording->lost_records = add_capped(recording->lost_records, cursor_peek(body, 8, 8));
+        break;
+    case PERF_RECORD_LOST_SAMPLES:
+        /* This flag marks the samples that the user's own BPF filter dropped. */
+        if (!(record->misc & 0x8000))
+            recording->lost_samples = add_capped(recording->lost_samples, cursor_u64(&body));
+        break;
+    case PERF_RECORD_THROTTLE:
+        recording->throttles++;
+        break;
+    case RECORD_DEFERRED_CHAIN:
+        perf_stacks_keep_deferred(recording, body);
+        break;
+    case RECORD_EVENT:
+        perf_header_add_piped_event(header, body);
+        break;
+    case RECORD_BUILD_ID:
+        perf_header_add_build_id(header, record->misc, body);
+        break;
+    case RECORD_FEATURE:
+        cursor_u64(&body);
+        perf_header_add_feature(header, cursor_peek(record->body, 0, 8), body);
+        break;
+    case RECORD_AUX_TRACE:
+        recording->has_aux_trace = true;
+        break;
+    default:
+        perf_history_add(&recording->history, header, record);
+    }
+}
+
+static uint32_t add_track(struct perf_recording *recording, enum track_kind kind, uint32_t parent,
+                          uint32_t id)
+{
+    const char *name = perf_history_name(&recording->history, id);
+    const struct track track = {
+        .run = recording->run,
+        .kind = kind,
+        .parent = parent,
+        .id = id,
+        .name = name ? profile_printf(recording->profile, "%s (%" PRIu32 ")", name, id) : NULL,
+    };
+    return profile_track(recording->profile, &track);
+}
+
+static uint32_t thread_track(struct sampling *sampling, const struct perf_sample *sample)
+{
+    uint32_t *track = number_map_slot(&sampling->thread_tracks, pair_key(sample->pid, sample->tid));
+    if (!*track) {
+        const uint32_t process = add_track(sampling->recording, TRACK_PROCESS, 0, sample->pid);
+        *track = add_track(sampling->recording, TRACK_THREAD, process, sample->tid);
+    }
+    return *track;
+}
+
+static void add_sample(void *context, const struct perf_record *record)
+{
+    if (record->type != PERF_RECORD_SAMPLE)
+        return;
+    struct sampling *sampling = context;
+    struct perf_recording *recording = sampling->recording;
+    struct perf_sample sample;
+    if (!perf_sample_parse(&recording->header, record->body, &sample)) {
+        recording->unreadable_samples++;
+        return;
+    }
+    const struct sample row = {
+        .stack = perf_stacks_add(recording, record, &sample, &sampling->frames),
+        .track = thread_track(sampling, &sample),
+        .is_timed = sample.time && sample.time <= TIME_LIMIT,
+        .time = (int64_t)MIN(sample.time, TIME_LIMIT),
+    };
+    if (row.is_timed) {
+        recording->first_time = MIN(recording->first_time, sample.time);
+        recording->last_time = MAX(recording->last_time, sample.time);
+    }
+    perf_events_add_sample(recording, &sample, &row);
+}
+
+static bool read_samples(struct perf_recording *recording)
+{
+    const struct perf_history *history = &recording->history;
+    const bool has_times = history->first_time && history->last_time <= TIME_LIMIT;
+    recording->first_time = has_times ? history->first_time : UINT64_MAX;
+    recording->last_time = has_times ? history->last_time : 0;
+    recording->first_stack = recording->profile->stacks.count;
+    perf_events_prepare(recording);
+    perf_places_prepare(recording);
+    VEC_RESERVE(&recording->profile->samples, recording->sample_count);
+
+    struct sampling *sampling = alloc_zeroed(1, sizeof *sampling);
+    sampling->recording = recording;
+    const bool is_read = perf_records_visit(recording->load, &recording->header, "Reading samples",
+                                            add_sample, sampling);
+    number_map_free(&sampling->thread_tracks);
+    free(sampling);
+    return is_read;
+}
+
+static void describe_run(struct perf_recording *recording)
+{
+    struct profile *profile = recording->profile;
+    const struct perf_header *header = &recording->header;
+    struct run *run = &profile->runs.at[recording->run];
+    if (recording->first_time <= recording->last_time) {
+        run->has_range = true;
+        run->start = (int64_t)recording->first_time;
+        run->end = (int64_t)recording->last_time;
+    }
+    const char *processor = header->processor;
+    if (processor && header->processor_count)
+        processor = profile_printf(profile, "%s, %" PRIu32 " logical processors", processor,
+                                   header->processor_count);
+    profile_add_fact(profile, recording->run, "Command", header->command);
+    profile_add_fact(profile, recording->run, "Host", header->host);
+    profile_add_fact(profile, recording->run, "CPU", processor);
+    if (header->release)
+        profile_add_fact(profile, recording->run, "System",
+                         profile_printf(profile, "Linux %s %s", header->release,
+                                        string_or(header->architecture, "")));
+    perf_events_describe(recording);
+}
+
+static bool read_recording(struct perf_recording *recording, const struct input *input)
+{
+    struct load *load = recording->load;
+    struct perf_header *header = &recording->header;
+    if (!perf_header_read(load, input, header) ||
+        !perf_records_visit(load, header, "Reading mappings", survey_record, recording))
+        return false;
+    if (!header->events.count)
+        return error_set(&load->error,
+                         "%s: a perf.data that ends before it names an event. Record it again.",
+                         input->name);
+    if (header->events.count > PERF_EVENT_LIMIT)
+        return error_set(&load->error, "%s: has over %d events. Record fewer at a time.",
+                         input->name, PERF_EVENT_LIMIT);
+    perf_history_replay(&recording->history, header);
+    const char *tool =
+        header->version ? profile_printf(load->profile, "perf %s", header->version) : "perf";
+    recording->run = profile_add_run(load->profile, &(struct run){input->name, tool});
+    if (!read_samples(recording))
+        return false;
+    describe_run(recording);
+    perf_name_kernel(recording);
+    perf_name_jit(recording);
+    perf_stack_gaps_finish(recording);
+    perf_run_gaps_add(recording);
+    return true;
+}
+
+static void free_recording(struct perf_recording *recording)
+{
+    perf_header_free(&recording->header);
+    perf_history_free(&recording->history);
+    VEC_FREE(&recording->measures);
+    bytes_map_free(&recording->counter_rows);
+    VEC_FREE(&recording->counters);
+    free(recording->places);
+    VEC_FREE(&recording->kernel_locations);
+    VEC_FREE(&recording->jit_locations);
+    number_map_free(&recording->jit_sections);
+    free(recording->stack_slots);
+    number_map_free(&recording->deferred_rows);
+    VEC_FREE(&recording->deferred_chains);
+    number_map_free(&recording->walk_gaps);
+    VEC_FREE(&recording->full_chains);
+    number_map_free(&recording->end_gaps);
+}
+
+static bool read_perf(struct load *load, const struct bundle *bundle)
+{
+    const struct input *input = bundle->inputs.at[0];
+    struct perf_recording recording = {load, load->profile, input->name};
+    perf_history_init(&recording.history);
+    const bool is_read = read_recording(&recording, input);
+    free_recording(&recording);
+    return is_read;
+}
+
+const struct reader perf_reader = {"perf", recognises, .read = read_perf};

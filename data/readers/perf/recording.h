@@ -1,0 +1,138 @@
+/* One perf.data while it is being read, and the steps that turn it into a run of the profile. */
+#ifndef HOTPANE_DATA_READERS_PERF_RECORDING_H
+#define HOTPANE_DATA_READERS_PERF_RECORDING_H
+
+#include "data/readers/perf/history.h"
+
+enum {
+    /* More than the longest record can hold, as a chain or as a dump of the stack. */
+    PERF_FRAME_LIMIT = 8192,
+};
+
+/* Why a stack may not reach its root. */
+enum perf_stack_end {
+    STACK_WHOLE,
+    STACK_CHAIN_FULL,
+    STACK_DUMP_FULL,
+    STACK_DUMP_PARTIAL,
+    STACK_NO_RULES,
+    STACK_FOREIGN,
+    STACK_END_KINDS
+};
+
+/* The locations of one sample, from the leaf outwards. */
+struct perf_frames {
+    uint32_t count;
+    enum perf_stack_end end;
+    uint32_t walk_start; /* where a walk of the user's frame pointers began */
+    uint32_t locations[PERF_FRAME_LIMIT];
+    uint32_t hashes[PERF_FRAME_LIMIT]; /* of the stack that ends at each */
+};
+
+struct perf_place {
+    uint64_t address;
+    uint32_t ranges;
+    uint32_t location;
+};
+
+/* A location in generated code, whose name is in the map of that process. */
+struct perf_jit_location {
+    uint32_t pid;
+    uint32_t location;
+};
+
+struct perf_recording {
+    struct load *load;
+    struct profile *profile;
+    const char *name;
+    uint32_t run;
+    struct perf_header header;
+    struct perf_history history;
+
+    /* events.c */
+    uint32_t main_event;
+    VEC(struct perf_measure) measures; /* by event */
+    struct bytes_map counter_rows;
+    VEC(uint64_t) counters;
+    uint64_t main_samples;
+
+    /* places.c */
+    struct perf_place *places; /* a cache */
+    uint32_t place_shift;
+    index_list kernel_locations;
+    VEC(struct perf_jit_location) jit_locations;
+    struct number_map jit_sections;
+
+    /* stacks.c */
+    struct perf_stack_slot *stack_slots;
+    size_t stack_capacity;
+    uint32_t first_stack;
+    struct number_map deferred_rows;
+    VEC(uint64_t) deferred_chains; /* each is a length and its addresses */
+    uint32_t longest_chain;
+
+    /* stack_gaps.c */
+    struct number_map walk_gaps; /* by location: the gap of a walk that starts there, + 1 */
+    index_list full_chains;      /* stacks whose chain was as long as is usually allowed */
+    struct number_map end_gaps;  /* by the kind of end and the module it is in */
+
+    /* reader.c */
+    uint64_t sample_count;
+    uint64_t unreadable_samples;
+    uint64_t lost_records;
+    uint64_t lost_samples;
+    uint64_t throttles;
+    bool has_aux_trace;
+    uint64_t first_time;
+    uint64_t last_time;
+};
+
+/* events.c: chooses the main event and defines each event's metrics. */
+void perf_events_prepare(struct perf_recording *recording);
+/* Adds `row` to the profile with what the sample measured. */
+void perf_events_add_sample(struct perf_recording *recording, const struct perf_sample *sample,
+                            const struct sample *row);
+void perf_events_describe(struct perf_recording *recording);
+
+/* places.c. `ranges` is a version of a process's mappings, or this for the kernel's. */
+#define PERF_KERNEL_RANGES UINT32_MAX
+void perf_places_prepare(struct perf_recording *recording);
+uint32_t perf_mapping_module(struct perf_recording *recording, uint32_t mapping);
+uint32_t perf_place_find(struct perf_recording *recording, uint32_t ranges, uint64_t address);
+/* For a sample at an address that no mapping covers. */
+uint32_t perf_place_outside(struct perf_recording *recording, const struct perf_sample *sample,
+                            uint16_t misc);
+
+/* None if no mapping covers the address. */
+static inline uint32_t perf_place(struct perf_recording *recording, uint32_t ranges,
+                                  uint64_t address)
+{
+    const uint64_t hash = (address ^ (uint64_t)ranges << 32) * 0x9e3779b97f4a7c15U;
+    struct perf_place *place = &recording->places[hash >> recording->place_shift];
+    if (place->address != address || place->ranges != ranges)
+        *place = (struct perf_place){address, ranges, perf_place_find(recording, ranges, address)};
+    return place->location;
+}
+
+/* stacks.c */
+void perf_stacks_keep_deferred(struct perf_recording *recording, struct cursor body);
+uint32_t perf_stacks_add(struct perf_recording *recording, const struct perf_record *record,
+                         const struct perf_sample *sample, struct perf_frames *frames);
+
+/* unwind.c: adds the user's frames, from the sample's registers and its dump of the stack. */
+void perf_unwind(struct perf_recording *recording, const struct perf_sample *sample,
+                 uint32_t ranges, struct perf_frames *frames);
+
+/* stack_gaps.c */
+void perf_stack_gaps_add(struct perf_recording *recording, uint32_t stack,
+                         const struct perf_frames *frames);
+void perf_stack_gaps_finish(struct perf_recording *recording);
+
+/* kernel.c and jit.c: names for the code that has no ELF file. */
+void perf_name_kernel(struct perf_recording *recording);
+void perf_name_jit(struct perf_recording *recording);
+
+/* run_gaps.c: what is wrong with the recording as a whole. */
+void perf_run_gaps_add(struct perf_recording *recording);
+
+#endif

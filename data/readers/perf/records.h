@@ -1,0 +1,58 @@
+/* The records of a perf.data in file order, unpacked, and the fields of a sample. */
+#ifndef HOTPANE_DATA_READERS_PERF_RECORDS_H
+#define HOTPANE_DATA_READERS_PERF_RECORDS_H
+
+#include "data/readers/perf/header.h"
+
+/* The types that the kernel's header may lack: newer ones, and perf's own. */
+enum {
+    RECORD_DEFERRED_CHAIN = 22,
+    RECORD_EVENT = 64,
+    RECORD_TRACING_DATA = 66,
+    RECORD_BUILD_ID = 67,
+    RECORD_AUX_TRACE = 71,
+    RECORD_FEATURE = 80,
+    RECORD_COMPRESSED = 81,
+    RECORD_COMPRESSED_PADDED = 83,
+};
+
+/* Valid until the visitor returns. */
+struct perf_record {
+    uint32_t type;
+    uint16_t misc;
+    uint64_t position; /* counts the records of all streams from 1 */
+    struct cursor body;
+};
+
+typedef void perf_visitor(void *context, const struct perf_record *record);
+
+/* Damage ends a stream, and is noted in the header. False, with the error set, if the user
+ * cancelled or the data unpacks beyond the limit. */
+bool perf_records_visit(struct load *load, struct perf_header *header, const char *step,
+                        perf_visitor *visit, void *context);
+
+struct perf_sample {
+    uint32_t event;
+    uint64_t address;
+    uint32_t pid;
+    uint32_t tid;
+    uint64_t time;
+    uint64_t period;
+    struct cursor counters; /* of a group: `counter_size` bytes each, a value and then its id */
+    size_t counter_size;
+    struct cursor chain;
+    bool has_user_state;
+    bool is_dump_full;
+    struct cursor registers; /* of a 64-bit program only */
+    struct cursor dump;      /* the valid part of the copy of the user's stack */
+};
+
+/* False if the record names no event of the header. */
+bool perf_sample_event(const struct perf_header *header, struct cursor body, uint32_t *event);
+/* False also if the record is shorter than its fields. */
+bool perf_sample_parse(const struct perf_header *header, struct cursor body,
+                       struct perf_sample *sample);
+/* The time at the end of a record that is not a sample; 0 if it has none. */
+uint64_t perf_record_time(const struct perf_header *header, struct cursor body);
+
+#endif

@@ -1,0 +1,218 @@
+/* Why a sample's callers are missing or cannot be trusted. */
+#include <dwarf.h>
+#include <gelf.h>
+#include <inttypes.h>
+
+#include "data/diagnosis/causes.h"
+#include "data/readers/perf/recording.h"
+#include "data/symbols/symbols.h"
+#include "model/base/text.h"
+
+enum {
+    NEIGHBOUR_STEPS = 64,
+    PADDING_STEP = 4,
+    ADDRESS_EVIDENCE_LIMIT = 3,
+    X86_FRAME_POINTER = 6,
+    X86_GENERAL_REGISTERS = 16,
+};
+
+struct neighbours {
+    bool keep_pointer;
+    bool omit_pointer;
+};
+
+/* The PLT has frames without a pointer in every build, so neighbours are sought in one section. */
+static GElf_Shdr find_section(Elf *elf, uint64_t address)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+        if (gelf_getshdr(section, &header) && header.sh_flags & SHF_EXECINSTR &&
+            address - header.sh_addr < header.sh_size)
+            return header;
+    return (GElf_Shdr){0};
+}
+
+static void survey_side(struct load *load, uint32_t module, uint64_t address, bool is_upwards,
+                        struct neighbours *found)
+{
+    const GElf_Shdr section = find_section(symbols_elf(load, module), address);
+    for (uint32_t step = 0; step < NEIGHBOUR_STEPS && !found->keep_pointer &&
+                            address - section.sh_addr < section.sh_size;
+         step++) {
+        const enum frame_base base = symbols_frame_base(load, module, address);
+        found->keep_pointer |= base == FRAME_BASE_POINTER;
+        found->omit_pointer |= base == FRAME_BASE_OMITTED;
+        Dwarf_Addr start = address - (PADDING_STEP - 1);
+        Dwarf_Addr end = address + PADDING_STEP;
+        Dwarf_Frame *frame = symbols_frame(load, module, address);
+        if (frame)
+            dwarf_frame_info(frame, &start, &end, NULL);
+        address = is_upwards ? end : start - 1;
+    }
+}
+
+/* Whether the frame is nothing but saved registers, the frame pointer not among them. */
+static bool only_saves_registers(Dwarf_Frame *frame)
+{
+    Dwarf_Op storage[3];
+    Dwarf_Op *ops = NULL;
+    size_t count = 0;
+    uint64_t size = sizeof(uint64_t);
+    for (int i = 0; frame && i < X86_GENERAL_REGISTERS; i++) {
+        if (dwarf_frame_register(frame, i, storage, &ops, &count) != 0 || !count ||
+            ops[count - 1].atom == DW_OP_stack_value)
+            continue;
+        if (i == X86_FRAME_POINTER)
+            return false;
+        size += sizeof(uint64_t);
+    }
+    return frame && dwarf_frame_cfa(frame, &ops, &count) == 0 && count == 1 &&
+           ops[0].atom == DW_OP_bregx && ops[0].number2 == size;
+}
+
+/* gcc keeps no pointer in a leaf without local variables, whatever the flags. Only the functions
+ * around such a leaf show how it was built. */
+static bool was_built_without(struct load *load, uint32_t module, uint64_t address,
+                              enum frame_base base)
+{
+    if (base == FRAME_BASE_OMITTED && !only_saves_registers(symbols_frame(load, module, address)))
+        return true;
+    struct neighbours found = {0};
+    survey_side(load, module, address, true, &found);
+    survey_side(load, module, address, false, &found);
+    return found.omit_pointer && !found.keep_pointer;
+}
+
+static uint32_t open_harmless_walk_gap(struct profile *profile, const char *subject,
+                                       const char *cause)
+{
+    const uint32_t gap = gap_open(profile, CAUSE_NO_FRAME_POINTERS, subject);
+    gap_mark_harmless(profile, gap);
+    gap_set_cause(profile, gap, "%s; the costs of functions and lines are right.", cause);
+    gap_set_fix(profile, gap, "For exact callers, use `perf record --call-graph dwarf -- APP`.");
+    return gap;
+}
+
+static uint32_t judge_walk(struct perf_recording *recording, uint32_t location)
+{
+    struct load *load = recording->load;
+    struct profile *profile = recording->profile;
+    const struct location place = profile->locations.at[location];
+    const struct module module = profile->modules.at[place.module];
+    uint64_t address = 0;
+    if (module.kind != MODULE_CPU ||
+        !symbols_linked_address(load, place.module, place.address, &address))
+        return 0;
+    const enum frame_base base = symbols_frame_base(load, place.module, address);
+    if (base != FRAME_BASE_LEAF && base != FRAME_BASE_OMITTED)
+        return 0;
+    uint32_t gap = 0;
+    if (module.is_system)
+        gap = open_harmless_walk_gap(
+            profile, module.name,
+            "This system library keeps no frame pointer, so its callers may be skipped");
+    else if (was_built_without(load, place.module, address, base))
+        gap = gap_open(profile, CAUSE_NO_FRAME_POINTERS, module.name);
+    else
+        gap = open_harmless_walk_gap(
+            profile, profile_printf(profile, "leaf functions of %s", module.name),
+            "Compilers keep no frame pointer in a function that calls nothing and needs no stack, "
+            "so its direct caller is skipped");
+    if (profile->gaps.at[gap].evidence.count < ADDRESS_EVIDENCE_LIMIT)
+        gap_add_evidence(profile, gap,
+                         "The unwinding rules of %s at 0x%" PRIx64 " do not base the frame on rbp.",
+                         module.name, address);
+    return gap;
+}
+
+static uint32_t open_end_gap(struct perf_recording *recording, enum perf_stack_end end,
+                             uint32_t module)
+{
+    static const struct {
+        const char *subject;
+        const char *evidence;
+        const char *fix;
+    } wordings[STACK_END_KINDS] = {
+        [STACK_CHAIN_FULL] = {"call chains", "The chains have the greatest length allowed",
+                              "Use `perf record --call-graph dwarf,65528 -- APP`, or have "
+                              "`sysctl kernel.perf_event_max_stack=1024` set and record again."},
+        [STACK_DUMP_FULL] = {"stack dumps", "Unwinding ran off the end of a full copy of the stack",
+                             "Copy more of the stack: `perf record --call-graph dwarf,65528 -- "
+                             "APP`. For larger stacks, build with -fno-omit-frame-pointer and use "
+                             "`perf record -g -- APP`."},
+        [STACK_DUMP_PARTIAL] = {"partial stack dumps",
+                                "The kernel could not copy the whole stack, as when one of its "
+                                "pages has never been touched",
+                                "Build with -fno-omit-frame-pointer and use `perf record -g -- "
+                                "APP`."},
+        [STACK_NO_RULES] = {NULL, "Unwinding stopped at code that has no usable rules",
+                            "Build with `-fasynchronous-unwind-tables`, or give the folder of the "
+                            "binary that ran with `--search-dir DIR`."},
+        [STACK_FOREIGN] = {"stack dumps of another machine",
+                           "Only the stacks of 64-bit x86 and Arm programs can be unwound",
+                           "Build with -fno-omit-frame-pointer and use `perf record -g -- APP`."},
+    };
+    struct profile *profile = recording->profile;
+    const char *subject = string_or(wordings[end].subject, profile->modules.at[module].name);
+    const uint32_t gap = gap_open(profile, CAUSE_STACK_TRUNCATED, subject);
+    gap_set_fix(profile, gap, "%s", wordings[end].fix);
+    const char *detail = "";
+    if (end == STACK_CHAIN_FULL)
+        detail = profile_printf(profile, ", %" PRIu32 " frames", recording->longest_chain);
+    else if (end == STACK_DUMP_FULL)
+        detail = profile_printf(profile, ", %" PRIu32 " bytes",
+                                recording->header.events.at[recording->main_event].dump_size);
+    else if (end == STACK_NO_RULES)
+        detail = profile_printf(profile, ", in %s", subject);
+    gap_add_evidence(profile, gap, "%s%s.", wordings[end].evidence, detail);
+    return gap;
+}
+
+void perf_stack_gaps_add(struct perf_recording *recording, uint32_t stack,
+                         const struct perf_frames *frames)
+{
+    struct profile *profile = recording->profile;
+    if (frames->walk_start) {
+        uint32_t *known = number_map_slot(&recording->walk_gaps, frames->walk_start);
+        if (!*known)
+            *known = judge_walk(recording, frames->walk_start) + 1;
+        if (*known > 1)
+            profile_attach_stack_gap(profile, stack, *known - 1);
+    }
+    if (frames->end == STACK_CHAIN_FULL) {
+        VEC_PUSH(&recording->full_chains, stack);
+    } else if (frames->end != STACK_WHOLE) {
+        const uint32_t module = profile->locations.at[frames->locations[frames->count - 1]].module;
+        uint32_t *gap = number_map_slot(&recording->end_gaps, pair_key(frames->end, module));
+        if (!*gap)
+            *gap = open_end_gap(recording, frames->end, module);
+        profile_attach_stack_gap(profile, stack, *gap);
+    }
+}
+
+void perf_stack_gaps_finish(struct perf_recording *recording)
+{
+    struct profile *profile = recording->profile;
+    const struct perf_event *event = &recording->header.events.at[recording->main_event];
+    /* The system's limit is not recorded: one longer chain shows that it was not the usual one. */
+    if (recording->full_chains.count &&
+        (event->chain_limit || recording->longest_chain == PERF_MAX_STACK_DEPTH)) {
+        const uint32_t gap = open_end_gap(recording, STACK_CHAIN_FULL, 0);
+        for (uint32_t i = 0; i < recording->full_chains.count; i++)
+            profile_attach_stack_gap(profile, recording->full_chains.at[i], gap);
+    }
+    const bool uses_branches = event->branch_type & PERF_SAMPLE_BRANCH_CALL_STACK;
+    if (!recording->main_samples ||
+        (event->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER) && !uses_branches))
+        return;
+    const uint32_t gap = gap_open(profile, CAUSE_NO_CALL_STACKS, recording->name);
+    if (uses_branches)
+        gap_add_evidence(profile, gap, "The stacks of --call-graph lbr are not read.");
+    else
+        gap_add_evidence(profile, gap, "The event %s asked for no call chain and no stack dump.",
+                         event->name);
+    gap_set_fix(profile, gap,
+                "Build with -fno-omit-frame-pointer and use `perf record -g -- APP`, or for any "
+                "build `perf record --call-graph dwarf -- APP`.");
+    profile_attach_gap(profile, &profile->runs.at[recording->run].gaps, gap);
+}
