@@ -1,0 +1,202 @@
+#include "data/collect/collectors.h"
+
+#include "data/io/process.h"
+#include "model/base/path.h"
+
+const struct analysis_info analyses[ANALYSIS_COUNT] = {
+    [ANALYSIS_HOTSPOTS] = {"hotspots", "hs"},
+    [ANALYSIS_GPU_HOTSPOTS] = {"gpu-hotspots", "gh"},
+    [ANALYSIS_GPU_OFFLOAD] = {"gpu-offload", "go"},
+    [ANALYSIS_OTHER] = {"other", ""},
+};
+
+const struct vendor_info vendors[VENDOR_COUNT] = {
+    [VENDOR_NONE] = {"CPU", "-O2 -g -fno-omit-frame-pointer", NULL,
+                     "Ask an administrator for `sysctl kernel.perf_event_paranoid=2`. A container "
+                     "also needs `--cap-add PERFMON`."},
+    [VENDOR_NVIDIA] = {"NVIDIA", "nvcc -O3 -lineinfo",
+                       "Use a node with an NVIDIA GPU, and check it with `nvidia-smi`.",
+                       "Ask an administrator to load the nvidia module with "
+                       "NVreg_RestrictProfilingToAdminUsers=0."},
+    [VENDOR_AMD] = {"AMD", "hipcc -O3 -g",
+                    "Use a node with an AMD GPU, and check it with `rocminfo`.",
+                    "Ask an administrator to add you to the render and video groups."},
+    [VENDOR_INTEL] =
+        {"Intel", "icpx -fsycl -O2 -gline-tables-only -fdebug-info-for-profiling",
+         "Use a node with an Intel GPU, and check it with `sycl-ls`.",
+         "Ask an administrator for `sysctl dev.i915.perf_stream_paranoid=0` or `sysctl "
+         "dev.xe.observation_paranoid=0`, and for the render group."},
+};
+
+#define SOURCE_KNOBS \
+    { \
+        "gpu-profiling-mode=source-analysis", "profiling-mode=source-analysis", \
+            "source-analysis=stall-sampling" \
+    }
+
+const struct collector collectors[] = {
+    {
+        "ncu",
+        VENDOR_NVIDIA,
+        "/usr/local/cuda/bin",
+        "Install Nsight Compute, which comes with the CUDA Toolkit, or load its module.",
+        .output = {"--export", "{dir}/report"},
+        .recipes[ANALYSIS_GPU_HOTSPOTS] =
+            {
+                true,
+                /* Locking the clocks would change a shared GPU, and virtual machines forbid it. */
+                .settings = {{"--set", "full"},
+                             {"--import-source", "yes"},
+                             {"--target-processes", "all"},
+                             {"--clock-control", "none"}},
+                .kernel = {"--kernel-name", "regex:{kernel}"},
+                .launch_count = {"--launch-count", "{count}"},
+                .default_launch_count = "20",
+                .implied_knobs = SOURCE_KNOBS,
+                .needs_counters = true,
+            },
+    },
+    {
+        "nsys",
+        VENDOR_NVIDIA,
+        "/usr/local/cuda/bin",
+        "Install Nsight Systems, which comes with the CUDA Toolkit, or load its module.",
+        "profile",
+        {"--output", "{dir}/report"},
+        .recipes[ANALYSIS_GPU_OFFLOAD] = {true, .settings = {{"--trace", "cuda,nvtx"},
+                                                             {"--export", "sqlite"}}},
+    },
+    {
+        "rocprofv3",
+        VENDOR_AMD,
+        "/opt/rocm/bin",
+        "Install ROCm 6.4 or later, or load its module.",
+        .output = {"--output-directory", "{dir}"},
+        .separator = "--",
+        .recipes[ANALYSIS_GPU_HOTSPOTS] =
+            {
+                true,
+                .settings = {{"--kernel-trace"},
+                             {"--pc-sampling-beta-enabled"},
+                             {"--pc-sampling-method", "host_trap"},
+                             {"--pc-sampling-unit", "time"},
+                             {"--pc-sampling-interval", "100"},
+                             {"--output-format", "json"}},
+                .implied_knobs = SOURCE_KNOBS,
+            },
+        .recipes[ANALYSIS_GPU_OFFLOAD] = {true, .settings = {{"--runtime-trace"},
+                                                             {"--output-format", "json"}}},
+    },
+    {
+        "unitrace",
+        VENDOR_INTEL,
+        .install = "Build unitrace from Intel's pti-gpu project, and put it on PATH.",
+        .output = {"--output", "{dir}/unitrace.csv"},
+        .recipes[ANALYSIS_GPU_HOTSPOTS] =
+            {
+                true,
+                /* Lines are in the GPU binary, which the driver dumps only when it compiles it. */
+                {"IGC_ShaderDumpEnable=1", "IGC_DumpToCustomDir={dir}/.binaries",
+                 "NEO_CACHE_PERSISTENT=0", "SYCL_CACHE_PERSISTENT=0"},
+                {{"--stall-sampling"}, {"--device-timing"}},
+                .kernel = {"--include-kernels", "{kernel}"},
+                .implied_knobs = SOURCE_KNOBS,
+                .needs_counters = true,
+            },
+        .recipes[ANALYSIS_GPU_OFFLOAD] = {true,
+                                          .settings = {{"--device-timing"}, {"--device-timeline"}},
+                                          .kernel = {"--include-kernels", "{kernel}"}},
+    },
+    {
+        "perf",
+        .install = "Install the package linux-perf (Debian), linux-tools-generic (Ubuntu) or perf.",
+        .verb = "record",
+        .output = {"--output", "{dir}/perf.data"},
+        .leave_no_trace = "--no-buildid-cache",
+        .separator = "--",
+        .recipes[ANALYSIS_HOTSPOTS] = {true,
+                                       .settings = {{"--freq", "999"}, {"--call-graph", "fp"}},
+                                       .implied_knobs = {"sampling-mode=hw", "sampling-mode=sw",
+                                                         "enable-stack-collection=true"},
+                                       .needs_counters = true},
+    },
+    {
+        "vtune",
+        VENDOR_INTEL,
+        "/opt/intel/oneapi/vtune/latest/bin64",
+        "Install VTune Profiler from Intel's oneAPI toolkit, and source its setvars.sh.",
+        .output = {"-result-dir", "{dir}"},
+        .separator = "--",
+        .takes_knobs = true,
+        .recipes[ANALYSIS_HOTSPOTS] = {true, .settings = {{"-collect", "{analysis}"},
+                                                          {"-return-app-exitcode"}}},
+        .recipes[ANALYSIS_GPU_HOTSPOTS] =
+            {
+                true,
+                .settings = {{"-collect", "{analysis}"},
+                             {"-return-app-exitcode"},
+                             {"-knob", "profiling-mode=source-analysis"}},
+                .kernel = {"-knob", "computing-tasks-of-interest=*{kernel}*"},
+                .launch_count = {"-knob", "computing-tasks-of-interest=*{kernel}*#1#1#{count}"},
+                .needs_counters = true,
+            },
+        .recipes[ANALYSIS_GPU_OFFLOAD] = {true, .settings = {{"-collect", "{analysis}"},
+                                                             {"-return-app-exitcode"}}},
+        .recipes[ANALYSIS_OTHER] = {true, .settings = {{"-collect", "{analysis}"},
+                                                       {"-return-app-exitcode"}}},
+    },
+};
+
+const size_t collector_count = COUNT_OF(collectors);
+
+static const struct symptom symptoms[] = {
+    {"ERR_NVGPUCTRPERM", "This user may not read the GPU's counters.", NULL},
+    {"perf_stream_paranoid", "This user may not read the GPU's counters.", NULL},
+    {"observation_paranoid", "This user may not read the GPU's counters.", NULL},
+    {"No permission to enable", "This user may not sample the CPU.", NULL},
+    {"observability operations is limited", "This user may not sample the CPU.", NULL},
+    {"No kernels were profiled", "No kernel was launched, or none matched.",
+     "Check that the program uses the GPU, and the name given with --kernel."},
+    {"driver resource was unavailable", "Another tool is using the GPU's counters.",
+     "Stop the other profiler, or have monitoring paused with `dcgmi profile --pause`."},
+    {"PC sampling configuration is not supported", "This GPU or driver cannot sample instructions.",
+     "Use `hotpane collect gpu-offload` for the time of each kernel."},
+    {"scope of ptrace", "VTune may not attach to its own child process.",
+     "Use `--collector perf`, or ask an administrator for `sysctl kernel.yama.ptrace_scope=0`."},
+};
+
+const struct collector *collector_named(const char *name)
+{
+    for (size_t i = 0; i < collector_count; i++)
+        if (string_equal(collectors[i].name, name))
+            return &collectors[i];
+    return NULL;
+}
+
+bool collector_is_installed(const struct collector *collector)
+{
+    struct arena arena = {0};
+    const bool is_installed = process_find(&arena, collector->name) != NULL;
+    arena_free(&arena);
+    return is_installed;
+}
+
+const char *collector_install_advice(struct arena *arena, const struct collector *collector)
+{
+    if (collector->home && process_find(arena, path_join(arena, collector->home, collector->name)))
+        return arena_printf(arena, "Put it on PATH: `export PATH=%s:$PATH`.", collector->home);
+    return collector->install;
+}
+
+const struct symptom *symptom_find(const char *output, size_t size)
+{
+    for (size_t i = 0; i < COUNT_OF(symptoms); i++)
+        if (memmem(output, size, symptoms[i].text, strlen(symptoms[i].text)))
+            return &symptoms[i];
+    return NULL;
+}
+
+const char *symptom_fix(const struct symptom *symptom, const struct collector *collector)
+{
+    return string_or(symptom->fix, vendors[collector->vendor].counters_fix);
+}

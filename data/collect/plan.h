@@ -1,0 +1,41 @@
+/* From what the user asked for to the command that records it. */
+#ifndef HOTPANE_DATA_COLLECT_PLAN_H
+#define HOTPANE_DATA_COLLECT_PLAN_H
+
+#include "data/collect/collectors.h"
+#include "model/base/error.h"
+
+/* All but `program` may be NULL or empty. */
+struct request {
+    string_list program; /* and its arguments */
+    const char *analysis;
+    const char *collector;
+    const char *directory;
+    const char *kernel;
+    const char *launch_count; /* "0" for no limit */
+    string_list knobs;
+    string_list vtune_arguments; /* other flags of VTune's own */
+    string_list collector_arguments;
+};
+
+struct plan {
+    enum analysis analysis;
+    const char *analysis_name;
+    const struct collector *collector;
+    const char *directory;
+    string_list command; /* ends with NULL */
+    string_list notes;   /* choices that were made for the user */
+    string_list warnings;
+    struct arena arena;
+};
+
+/* Changes nothing on disk. Call plan_free whatever this returns. */
+bool plan_make(struct plan *plan, const struct request *request, struct error *error);
+/* The command as a shell would take it. */
+const char *plan_command_text(struct plan *plan);
+void plan_free(struct plan *plan);
+
+/* In command.c: fills in `command`, once the collector and the directory are chosen. */
+bool plan_write_command(struct plan *plan, const struct request *request, struct error *error);
+
+#endif
