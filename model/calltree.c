@@ -104,19 +104,43 @@ struct call_tree *call_tree_build(const struct profile *profile, const struct sc
     return tree;
 }
 
-struct table *call_tree_children(const struct call_tree *tree, uint32_t node)
+static struct table *new_table(const struct call_tree *tree, uint32_t node)
 {
-    const size_t width = tree->profile->slot_count;
     struct table *table = alloc_zeroed(1, sizeof *table);
     table->profile = tree->profile;
     table->query.grouping = (struct grouping){{BY_FUNCTION}, 1};
-    table->sum = &tree->inclusive[node * width];
+    table->sum = &tree->inclusive[(size_t)node * tree->profile->slot_count];
     table->has_stacks = true;
-    for (uint32_t i = tree->nodes.at[node].first_child; i; i = tree->nodes.at[i].next_sibling) {
-        const struct call_node *child = &tree->nodes.at[i];
-        const struct place place = {{child->function}, child->module, .task = child->task};
-        VEC_PUSH(&table->rows, (struct row){place, &tree->self[i * width],
-                                            &tree->inclusive[i * width], .node = i});
+    return table;
+}
+
+static void add_row(struct table *table, const struct call_tree *tree, uint32_t index)
+{
+    const struct call_node *node = &tree->nodes.at[index];
+    const size_t offset = (size_t)index * tree->profile->slot_count;
+    const struct place place = {{node->function}, node->module, .task = node->task};
+    VEC_PUSH(&table->rows,
+             (struct row){place, &tree->self[offset], &tree->inclusive[offset], .node = index});
+}
+
+struct table *call_tree_children(const struct call_tree *tree, uint32_t node)
+{
+    struct table *table = new_table(tree, node);
+    for (uint32_t i = tree->nodes.at[node].first_child; i; i = tree->nodes.at[i].next_sibling)
+        add_row(table, tree, i);
+    return table;
+}
+
+struct table *call_tree_stacks(const struct call_tree *tree)
+{
+    const size_t width = tree->profile->slot_count;
+    struct table *table = new_table(tree, 0);
+    for (uint32_t i = 1; i < tree->nodes.count; i++) {
+        size_t slot = 0;
+        while (slot < width && isnan(tree->self[i * width + slot]))
+            slot++;
+        if (slot < width)
+            add_row(table, tree, i);
     }
     return table;
 }

@@ -23,6 +23,8 @@ struct call_tree {
 struct call_tree *call_tree_build(const struct profile *profile, const struct scope *scope);
 /* The callees of `node`, with their self and inclusive totals. The tree must outlive the table. */
 struct table *call_tree_children(const struct call_tree *tree, uint32_t node);
+/* The nodes that have cost of their own: one row for each distinct stack. */
+struct table *call_tree_stacks(const struct call_tree *tree);
 void call_tree_free(struct call_tree *tree);
 
 #endif

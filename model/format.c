@@ -100,3 +100,13 @@ struct figure format_share(double share)
         return print(">99%%");
     return print("%.0f%%", share * 100);
 }
+
+struct figure format_change(double percent)
+{
+    if (isnan(percent))
+        return (struct figure){0};
+    if (percent == 0)
+        return print("0%%");
+    return fabs(percent) >= 1e6 ? print("%+.1e%%", percent)
+                                : print("%+.*f%%", fabs(percent) < 100, percent);
+}

@@ -16,4 +16,7 @@ struct figure format_brief(enum unit unit, double amount);
 /* A share from 0 to 1 for a sentence: "78%". Only all is "100%", and only nothing "0%". */
 struct figure format_share(double share);
 
+/* "+148%", "-2.5%". */
+struct figure format_change(double percent);
+
 #endif

@@ -26,6 +26,21 @@ line_list lines_split(const char *text, size_t size)
     return lines;
 }
 
+line_list profile_lines(struct profile *profile, uint32_t file)
+{
+    const char *text = profile_file_text(profile, file);
+    return text ? lines_split(text, profile->files.at[file].text_size) : (line_list){0};
+}
+
+struct line profile_line(struct profile *profile, uint32_t file, uint32_t number)
+{
+    line_list lines = profile_lines(profile, file);
+    const struct line line =
+        number && number <= lines.count ? lines.at[number - 1] : (struct line){"", 0};
+    VEC_FREE(&lines);
+    return line;
+}
+
 struct line line_trim(struct line line)
 {
     for (; line.length && isspace((unsigned char)line.start[0]); line.length--)

@@ -195,24 +195,41 @@ void table_find_stacks(struct table *table, uint32_t metric)
     VEC_FREE(&finder.amounts);
 }
 
-struct row_order {
-    const struct profile *profile;
-    uint32_t metric;
+struct ranked_row {
+    double amount;
+    uint32_t position;
 };
 
 static int heaviest_first(const void *a, const void *b, void *context)
 {
-    const struct row_order *order = context;
-    const double first = totals_get(order->profile, ((const struct row *)a)->totals, order->metric);
-    const double second =
-        totals_get(order->profile, ((const struct row *)b)->totals, order->metric);
-    return isnan(first) || isnan(second) ? !isnan(second) - !isnan(first) : COMPARE(second, first);
+    (void)context;
+    const struct ranked_row *first = a;
+    const struct ranked_row *second = b;
+    const int order = COMPARE(second->amount, first->amount);
+    return order ? order : COMPARE(first->position, second->position);
+}
+
+void table_sort_as(struct table *table, uint32_t metric, bool is_ascending)
+{
+    const uint32_t count = table->rows.count;
+    struct ranked_row *ranked = alloc_zeroed(count, sizeof *ranked);
+    for (uint32_t i = 0; i < count; i++) {
+        const double amount = totals_get(table->profile, table->rows.at[i].totals, metric);
+        ranked[i] = (struct ranked_row){fmax(is_ascending ? -amount : amount, -INFINITY), i};
+    }
+    sort_items(ranked, count, sizeof *ranked, heaviest_first, NULL);
+    struct row *sorted = alloc_zeroed(count, sizeof *sorted);
+    for (uint32_t i = 0; i < count; i++)
+        sorted[i] = table->rows.at[ranked[i].position];
+    free(ranked);
+    free(table->rows.at);
+    table->rows.at = sorted;
+    table->rows.capacity = count;
 }
 
 void table_sort(struct table *table, uint32_t metric)
 {
-    const struct row_order order = {table->profile, metric};
-    VEC_SORT(&table->rows, heaviest_first, &order);
+    table_sort_as(table, metric, false);
 }
 
 void table_free(struct table *table)

@@ -59,6 +59,7 @@ struct table *table_by(const struct profile *profile, const struct scope *scope,
 void table_find_stacks(struct table *table, uint32_t metric);
 /* Heaviest first; rows without the metric last. */
 void table_sort(struct table *table, uint32_t metric);
+void table_sort_as(struct table *table, uint32_t metric, bool is_ascending);
 void table_free(struct table *table);
 
 /* What ranks this table: the primary metric, or the first summed one that its rows have. */

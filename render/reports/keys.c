@@ -1,0 +1,149 @@
+/* The fields that name a row in a report. */
+#include <inttypes.h>
+
+#include "render/reports/report.h"
+
+enum field {
+    FIELD_TASK,
+    FIELD_LAUNCH,
+    FIELD_FUNCTION,
+    FIELD_FUNCTION_FILE,
+    FIELD_MODULE,
+    FIELD_FILE,
+    FIELD_LINE,
+    FIELD_ADDRESS,
+    FIELD_THREAD,
+    FIELD_PROCESS,
+    FIELD_DEVICE,
+    FIELD_RANK,
+    FIELD_COUNT
+};
+
+#define KEY(key) (1U << (key))
+
+static const struct {
+    const char *id;
+    uint32_t keys;       /* the groupings that have it */
+    enum group_key name; /* whose name it is, if it is one */
+} fields[FIELD_COUNT] = {
+    [FIELD_TASK] = {"task", KEY(BY_TASK) | KEY(BY_LAUNCH), BY_TASK},
+    [FIELD_LAUNCH] = {"launch", KEY(BY_LAUNCH)},
+    [FIELD_FUNCTION] = {"function", KEY(BY_FUNCTION) | KEY(BY_ADDRESS), BY_FUNCTION},
+    [FIELD_FUNCTION_FILE] = {"function_file", KEY(BY_FUNCTION)},
+    [FIELD_MODULE] = {"module", KEY(BY_FUNCTION) | KEY(BY_MODULE) | KEY(BY_ADDRESS), BY_MODULE},
+    [FIELD_FILE] = {"file", KEY(BY_SOURCE_LINE) | KEY(BY_SOURCE_FILE), BY_SOURCE_FILE},
+    [FIELD_LINE] = {"line", KEY(BY_SOURCE_LINE)},
+    [FIELD_ADDRESS] = {"address", KEY(BY_ADDRESS)},
+    [FIELD_THREAD] = {"thread", KEY(BY_THREAD), BY_THREAD},
+    [FIELD_PROCESS] = {"process", KEY(BY_PROCESS), BY_PROCESS},
+    [FIELD_DEVICE] = {"device", KEY(BY_DEVICE), BY_DEVICE},
+    [FIELD_RANK] = {"rank", KEY(BY_RANK)},
+};
+
+static bool has_field(const struct grouping *grouping, enum field field)
+{
+    for (uint32_t i = 0; i < grouping->count; i++)
+        if (fields[field].keys & KEY(grouping->keys[i]))
+            return true;
+    return false;
+}
+
+void report_add_key_columns(struct sheet *sheet, const struct grouping *grouping)
+{
+    for (enum field field = 0; field < FIELD_COUNT; field++)
+        if (has_field(grouping, field))
+            sheet_add_column(sheet, (struct column){fields[field].id});
+}
+
+static void write_field(struct sheet *sheet, const struct profile *profile,
+                        const struct place *place, enum field field)
+{
+    char address[32];
+    switch (field) {
+    case FIELD_LAUNCH:
+        sheet_number(sheet, place->launch ? place->launch - 1.0 : NAN);
+        break;
+    case FIELD_FUNCTION_FILE:
+        sheet_text(sheet,
+                   profile->files.at[profile->functions.at[place->frame.function].file].path);
+        break;
+    case FIELD_LINE:
+        sheet_number(sheet, place->frame.line ? (double)place->frame.line : NAN);
+        break;
+    case FIELD_ADDRESS:
+        snprintf(address, sizeof address, "0x%" PRIx64, profile->locations.at[place->leaf].address);
+        sheet_text(sheet, place->leaf ? address : NULL);
+        break;
+    case FIELD_RANK:
+        sheet_number(sheet,
+                     place->track
+                         ? (double)profile->runs.at[profile->tracks.at[place->track].run].rank
+                         : NAN);
+        break;
+    default:
+        sheet_text(sheet, place_name(profile, place, fields[field].name));
+    }
+}
+
+/* Leaves only what holds for the whole row: an address implies its own function and module, and a
+ * launch its task, but an unknown one implies nothing. */
+static struct place implied_place(const struct profile *profile, const struct grouping *grouping,
+                                  struct place place)
+{
+    if (!grouping_has(grouping, BY_FUNCTION)) {
+        place.frame.function = profile_outer_frame(profile, place.leaf).function;
+        if (!grouping_has(grouping, BY_MODULE))
+            place.module = profile->locations.at[place.leaf].module;
+    }
+    if (!grouping_has(grouping, BY_TASK) && !place.launch)
+        place.task = 0;
+    return place;
+}
+
+void report_write_keys(struct sheet *sheet, const struct profile *profile,
+                       const struct grouping *grouping, const struct place *place)
+{
+    const struct place implied = implied_place(profile, grouping, *place);
+    for (enum field field = 0; field < FIELD_COUNT; field++)
+        if (has_field(grouping, field))
+            write_field(sheet, profile, &implied, field);
+}
+
+void report_add_label_column(struct sheet *sheet, const struct grouping *grouping)
+{
+    struct text title = {0};
+    for (uint32_t i = 0; i < grouping->count; i++)
+        text_printf(&title, "%s%s", i ? " / " : "", group_keys[grouping->keys[i]].title);
+    sheet_add_column(sheet,
+                     (struct column){.title = arena_string(&sheet->arena, text_string(&title))});
+    text_free(&title);
+}
+
+static void add_label(const struct report *report, struct text *label, enum side side,
+                      const struct place *place, enum group_key key)
+{
+    const struct profile *profile = report->study->profiles[side];
+    const char *module = profile->modules.at[place->module].name;
+    study_label(report->study, label, side, place, key);
+    if (key == BY_FUNCTION && place->frame.function && module &&
+        profile->modules.at[place->module].kind != MODULE_GPU)
+        text_printf(label, "  (%s)", module);
+    if ((key == BY_ADDRESS && place->leaf) || (key == BY_LAUNCH && place->launch)) {
+        const struct place implied = implied_place(profile, &(struct grouping){0}, *place);
+        text_add(label, "  ");
+        study_label(report->study, label, side, &implied,
+                    key == BY_ADDRESS ? BY_FUNCTION : BY_TASK);
+    }
+}
+
+void report_write_label(const struct report *report, struct sheet *sheet, enum side side,
+                        const struct grouping *grouping, const struct place *place, uint32_t indent)
+{
+    struct text label = {0};
+    for (uint32_t i = 0; report->output.format == FORMAT_TEXT && i < grouping->count; i++) {
+        text_printf(&label, "%*s", i ? 0 : (int)MIN(indent, 200), i ? " / " : "");
+        add_label(report, &label, side, place, grouping->keys[i]);
+    }
+    sheet_text(sheet, text_string(&label));
+    text_free(&label);
+}

@@ -1,0 +1,98 @@
+#include "render/reports/report.h"
+
+static double start_of(const struct profile *profile, const struct launch *launch)
+{
+    const struct run *run = &profile->runs.at[profile->tracks.at[launch->track].run];
+    return launch->is_timed ? (double)(launch->start - run->start) / NS_PER_SECOND : NAN;
+}
+
+static int by_start(const void *a, const void *b, void *context)
+{
+    const struct profile *profile = context;
+    const uint32_t first = ((const struct row *)a)->place.launch;
+    const uint32_t second = ((const struct row *)b)->place.launch;
+    /* fmin passes over NAN, which puts launches with no start last. */
+    const int order = COMPARE(fmin(start_of(profile, &profile->launches.at[first]), INFINITY),
+                              fmin(start_of(profile, &profile->launches.at[second]), INFINITY));
+    return order ? order : COMPARE(first, second);
+}
+
+static int longest_first(const void *a, const void *b, void *context)
+{
+    const struct profile *profile = context;
+    const int order = COMPARE(profile->launches.at[((const struct row *)b)->place.launch].duration,
+                              profile->launches.at[((const struct row *)a)->place.launch].duration);
+    return order ? order : by_start(a, b, context);
+}
+
+static void write_launch(const struct report *report, struct sheet *sheet,
+                         const index_list *metrics, const struct row *row)
+{
+    static const char *const kinds[] = {"kernel", "transfer", "other"};
+    const struct profile *profile = report->study->profiles[AFTER];
+    const struct launch *launch = &profile->launches.at[row->place.launch];
+    const struct track *track = &profile->tracks.at[launch->track];
+    sheet_text(sheet, profile->tasks.at[launch->task].name);
+    sheet_number(sheet, row->place.launch - 1);
+    sheet_text(sheet, kinds[profile->tasks.at[launch->task].kind]);
+    sheet_number(sheet, start_of(profile, launch));
+    sheet_number(sheet, launch->is_unmeasured ? NAN : (double)launch->duration / NS_PER_SECOND);
+    sheet_number(sheet, launch->total_of ? (double)launch->total_of : NAN);
+    sheet_number(sheet, profile->runs.at[track->run].rank);
+    sheet_text(sheet, place_name(profile, &row->place, BY_DEVICE));
+    sheet_text(sheet, track->kind == TRACK_QUEUE ? track->name : NULL);
+    sheet_text(sheet, launch->global_size);
+    sheet_text(sheet, launch->local_size);
+    report_write_metrics(report, sheet, metrics, AFTER, row->totals);
+    report_write_label(report, sheet, AFTER, &(struct grouping){{BY_TASK}, 1}, &row->place, 0);
+    sheet_end_row(sheet);
+}
+
+static void write_launches(const struct report *report, const struct table *table)
+{
+    const bool has_ranks = table->profile->runs.count > 2;
+    const struct column columns[] = {
+        {"task"},
+        {"launch", "Launch", .is_number = true, .is_bare = true},
+        {"kind"},
+        {"start", "Start, s", .is_number = true, .is_bare = true},
+        {"duration", "Duration", .is_number = true, .unit = UNIT_SECONDS},
+        {"total_of", "Total of", .is_number = true},
+        {"rank", has_ranks ? "Rank" : NULL, .is_number = true, .is_bare = true},
+        {"device"},
+        {"queue", "Queue"},
+        {"global_size", "Work size"},
+        {"local_size", "Group size"},
+    };
+    index_list metrics = report_metrics(report);
+    struct sheet sheet = report_sheet(report, "launches");
+    for (size_t i = 0; i < COUNT_OF(columns); i++)
+        sheet_add_column(&sheet, columns[i]);
+    report_add_metric_columns(report, &sheet, &metrics, "values", report->request->columns != NULL);
+    report_add_label_column(&sheet, &(struct grouping){{BY_TASK}, 1});
+    const uint32_t count = report_row_count(report, table->rows.count);
+    for (uint32_t i = 0; i < count; i++)
+        write_launch(report, &sheet, &metrics, &table->rows.at[i]);
+    sheet_finish(&sheet);
+    report_remainder(report, count, table->rows.count);
+    VEC_FREE(&metrics);
+}
+
+bool report_launches(struct report *report)
+{
+    const struct profile *profile = report->study->profiles[AFTER];
+    const char *sort = report->request->sort;
+    const bool is_own_order = string_equal(sort, "start") || string_equal(sort, "duration");
+    struct order order = {profile->primary};
+    if (!is_own_order && !report_order(report, profile->primary, &order))
+        return false;
+    struct scope scope = report->request->scope;
+    scope_add_filter(&scope, (struct filter){BY_LAUNCH, MATCH_ID, .is_negated = true});
+    struct table *table = table_by(profile, &scope, BY_LAUNCH);
+    VEC_SORT(&table->rows, string_equal(sort, "start") ? by_start : longest_first, profile);
+    if (!is_own_order)
+        table_sort_as(table, order.metric, order.is_ascending);
+    write_launches(report, table);
+    table_free(table);
+    return true;
+}

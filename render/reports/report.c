@@ -1,0 +1,151 @@
+#include "render/reports/report.h"
+
+#include <strings.h>
+
+#include "render/clean.h"
+
+enum {
+    TEXT_ROW_LIMIT = 30
+};
+
+bool report_counters(struct report *report) __attribute__((weak));
+
+const struct report_type report_types[] = {
+    {"summary", "the verdict, the hottest code and the run's facts", report_summary},
+    {"hotspots", "self cost by kernel, function, line or another key", report_hotspots},
+    {"top-down", "the call tree from its roots", report_top_down},
+    {"callstacks", "each distinct call stack with its cost", report_callstacks},
+    {"source", "one kernel, function or file, line by line", report_source},
+    {"launches", "every run of a kernel or transfer", report_launches},
+    {"counters", "counters over time", report_counters},
+};
+
+const size_t report_type_count = COUNT_OF(report_types);
+
+const struct report_type *report_type_find(const char *name)
+{
+    for (size_t i = 0; i < report_type_count; i++)
+        if (string_equal(report_types[i].name, name))
+            return &report_types[i];
+    return NULL;
+}
+
+static bool is_listed(const struct metric *metric, const char *parts)
+{
+    struct arena arena = {0};
+    bool is_found = false;
+    char *rest = arena_string(&arena, parts);
+    for (const char *part; !is_found && (part = strsep(&rest, ","));)
+        is_found = *part && (strcasestr(metric->id, part) || strcasestr(metric->title, part));
+    arena_free(&arena);
+    return is_found;
+}
+
+index_list report_metrics(const struct report *report)
+{
+    const struct profile *profile = report->study->profiles[AFTER];
+    const struct profile *before = report->study->profiles[BEFORE];
+    const char *parts = report->request->columns;
+    index_list metrics = {0};
+    for (uint32_t i = 1; i < profile->metrics.count; i++) {
+        const struct metric *metric = &profile->metrics.at[i];
+        const bool was_present =
+            before && before->metrics.at[study_metric(report->study, BEFORE, i)].present;
+        if ((metric->present || was_present) && metric->prominence != SHOW_NEVER &&
+            (!parts || is_listed(metric, parts)))
+            VEC_PUSH(&metrics, i);
+    }
+    return metrics;
+}
+
+struct sheet report_sheet(const struct report *report, const char *name)
+{
+    const struct profile *profile = report->study->profiles[AFTER];
+    cJSON *header = cJSON_CreateObject();
+    json_put_text(header, "report", name);
+    json_put_text(header, "primary", profile->metrics.at[profile->primary].id);
+    cJSON *list = cJSON_AddArrayToObject(header, "metrics");
+    index_list metrics = report_metrics(report);
+    for (uint32_t i = 0; i < metrics.count; i++) {
+        const struct metric *metric = &profile->metrics.at[metrics.at[i]];
+        cJSON *item = cJSON_CreateObject();
+        json_put_text(item, "id", metric->id);
+        json_put_text(item, "title", metric->title);
+        json_put_text(item, "unit", unit_name(metric->unit));
+        cJSON_AddItemToArray(list, item);
+    }
+    VEC_FREE(&metrics);
+    return (struct sheet){report->output, header};
+}
+
+bool report_order(struct report *report, uint32_t usual, struct order *order)
+{
+    const struct profile *profile = report->study->profiles[AFTER];
+    const char *wanted = report->request->sort;
+    *order = (struct order){usual, MEASURE_INCLUSIVE, report->request->is_ascending};
+    if (!wanted || !profile_has_cost(profile))
+        return true;
+    struct text known = {0};
+    order->metric = METRIC_NONE;
+    for (uint32_t i = 1; i < profile->metrics.count; i++) {
+        const struct metric *metric = &profile->metrics.at[i];
+        if (!metric->present || metric->prominence == SHOW_NEVER)
+            continue;
+        text_printf(&known, "%s%s", known.length ? ", " : "", metric->id);
+        if (strcasecmp(metric->id, wanted) == 0 ||
+            (!order->metric && strcasecmp(metric->title, wanted) == 0))
+            order->metric = i;
+    }
+    if (!order->metric)
+        error_set(&report->error, "--sort %s: the result has no such metric. It has: %s.", wanted,
+                  text_string(&known));
+    text_free(&known);
+    return order->metric != METRIC_NONE;
+}
+
+uint32_t report_row_count(const struct report *report, uint32_t count)
+{
+    if (report->request->has_limit)
+        return MIN(count, report->request->limit);
+    return report->output.format == FORMAT_TEXT ? MIN(count, TEXT_ROW_LIMIT) : count;
+}
+
+void report_remainder(const struct report *report, uint32_t written, uint32_t count)
+{
+    const struct profile *profile = report->study->profiles[AFTER];
+    if (report->output.format != FORMAT_TEXT)
+        return;
+    if (written < count)
+        clean_line(report->output.file, "%u more rows; --limit %u shows them all.", count - written,
+                   count);
+    else if (count == 0 && profile_has_cost(profile))
+        clean_line(report->output.file, "No rows.");
+    if (profile_has_cost(profile))
+        return;
+    struct findings *findings = findings_query(profile, &report->request->scope);
+    report_findings(&report->output, findings);
+    findings_free(findings);
+}
+
+void report_add_metric_columns(const struct report *report, struct sheet *sheet,
+                               const index_list *metrics, const char *group, bool is_in_text)
+{
+    const struct profile *profile = report->study->profiles[AFTER];
+    for (uint32_t i = 0; i < metrics->count; i++) {
+        const struct metric *metric = &profile->metrics.at[metrics->at[i]];
+        const bool is_shown = metric->prominence != SHOW_DETAIL || report->request->columns ||
+                              metrics->at[i] == profile->primary ||
+                              string_equal(metric->id, report->request->sort);
+        sheet_add_column(sheet,
+                         (struct column){metric->id, is_in_text && is_shown ? metric->title : NULL,
+                                         group, true, metric->unit});
+    }
+}
+
+void report_write_metrics(const struct report *report, struct sheet *sheet,
+                          const index_list *metrics, enum side side, const double *totals)
+{
+    for (uint32_t i = 0; i < metrics->count; i++)
+        sheet_number(sheet, totals_get(report->study->profiles[side], totals,
+                                       study_metric(report->study, side, metrics->at[i])));
+}

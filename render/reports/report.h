@@ -1,0 +1,81 @@
+/* The reports of the command line. They read the same queries as the panes. */
+#ifndef HOTPANE_RENDER_REPORTS_REPORT_H
+#define HOTPANE_RENDER_REPORTS_REPORT_H
+
+#include "model/base/error.h"
+#include "model/findings.h"
+#include "model/outline.h"
+#include "render/reports/sheet.h"
+
+/* What the user asked for. All zeroes is the default. */
+struct request {
+    struct scope scope;
+    struct grouping grouping;
+    const char *sort; /* a metric's id or title */
+    bool is_ascending;
+    bool has_limit;
+    uint32_t limit;
+    struct filter source_object; /* no text: the hottest */
+    const char *columns;         /* parts of metric ids or titles, with commas between them */
+};
+
+struct report {
+    struct study *study;
+    const struct request *request;
+    struct output output;
+    struct error error;
+};
+
+struct report_type {
+    const char *name;
+    const char *help;
+    /* False with the error set, before anything is written, if the request does not fit. */
+    bool (*write)(struct report *report);
+};
+
+extern const struct report_type report_types[];
+extern const size_t report_type_count;
+const struct report_type *report_type_find(const char *name);
+
+bool report_summary(struct report *report);
+bool report_hotspots(struct report *report);
+bool report_top_down(struct report *report);
+bool report_callstacks(struct report *report);
+bool report_source(struct report *report);
+bool report_launches(struct report *report);
+bool report_counters(struct report *report);
+
+void report_findings(const struct output *output, const struct findings *findings);
+/* Sets `*has_regressed` if a row or the total got worse by more than `percent`, unless it is NAN.
+ */
+bool report_diff(struct report *report, double percent, bool *has_regressed);
+
+/* Parts that reports share. */
+
+/* A sheet whose JSON header has the report's name, the primary metric and the list of metrics. */
+struct sheet report_sheet(const struct report *report, const char *name);
+/* The metric that `--sort` names, or `usual`. False if the result has no such metric. */
+bool report_order(struct report *report, uint32_t usual, struct order *order);
+/* How many of `count` rows to write. Text has a limit by default. */
+uint32_t report_row_count(const struct report *report, uint32_t count);
+/* In text, says how many rows were left out, or why there are none. */
+void report_remainder(const struct report *report, uint32_t written, uint32_t count);
+
+/* The metrics to write. Free the list. */
+index_list report_metrics(const struct report *report);
+/* In text, only the prominent ones show, and none if `is_in_text` is false. */
+void report_add_metric_columns(const struct report *report, struct sheet *sheet,
+                               const index_list *metrics, const char *group, bool is_in_text);
+void report_write_metrics(const struct report *report, struct sheet *sheet,
+                          const index_list *metrics, enum side side, const double *totals);
+
+/* The fields that name a row: apart in CSV and JSON, and in words in text, where they come last. */
+void report_add_key_columns(struct sheet *sheet, const struct grouping *grouping);
+void report_write_keys(struct sheet *sheet, const struct profile *profile,
+                       const struct grouping *grouping, const struct place *place);
+void report_add_label_column(struct sheet *sheet, const struct grouping *grouping);
+void report_write_label(const struct report *report, struct sheet *sheet, enum side side,
+                        const struct grouping *grouping, const struct place *place,
+                        uint32_t indent);
+
+#endif

@@ -1,0 +1,130 @@
+/* The two reports on call stacks: as a tree from the roots, and one stack a row. */
+#include "render/clean.h"
+#include "render/reports/report.h"
+
+#define TEXT_SHARE_SHOWN 0.005
+
+static const struct grouping by_function = {{BY_FUNCTION}, 1};
+
+static void write_tree(const struct report *report, struct outline *outline)
+{
+    const struct profile *profile = report->study->profiles[AFTER];
+    const uint32_t main = outline_main_metric(outline);
+    const enum unit unit = profile->metrics.at[main].unit;
+    const bool is_pruned = report->output.format == FORMAT_TEXT && !report->request->has_limit;
+    index_list metrics = report_metrics(report);
+    struct sheet sheet = report_sheet(report, "top-down");
+    sheet_add_column(&sheet, (struct column){"depth"});
+    report_add_key_columns(&sheet, &by_function);
+    report_add_metric_columns(report, &sheet, &metrics, "values", false);
+    report_add_metric_columns(report, &sheet, &metrics, "total", false);
+    sheet_add_column(&sheet,
+                     (struct column){.title = "Total %", .is_number = true, .unit = UNIT_PERCENT});
+    sheet_add_column(&sheet, (struct column){.title = "Total", .is_number = true, .unit = unit});
+    sheet_add_column(&sheet, (struct column){.title = "Self", .is_number = true, .unit = unit});
+    report_add_label_column(&sheet, &by_function);
+
+    node_list pending = {0};
+    VEC_PUSH(&pending, &outline->root);
+    bool has_left_out = false;
+    while (pending.count &&
+           !(report->request->has_limit && sheet.row_count >= report->request->limit)) {
+        struct node *node = pending.at[--pending.count];
+        const struct row *row = node->rows[AFTER];
+        const double share =
+            row ? totals_share(profile, row->inclusive, outline_sum(outline, AFTER), main) : 1;
+        if (is_pruned && !(share >= TEXT_SHARE_SHOWN)) {
+            has_left_out = true;
+            continue;
+        }
+        const node_list *children = outline_children(outline, node);
+        for (uint32_t i = children->count; i-- > 0;)
+            VEC_PUSH(&pending, children->at[i]);
+        if (!row)
+            continue;
+        sheet_number(&sheet, node->depth - 1);
+        report_write_keys(&sheet, profile, &by_function, &row->place);
+        report_write_metrics(report, &sheet, &metrics, AFTER, row->totals);
+        report_write_metrics(report, &sheet, &metrics, AFTER, row->inclusive);
+        sheet_number(&sheet, 100 * share);
+        sheet_number(&sheet, totals_get(profile, row->inclusive, main));
+        sheet_number(&sheet, totals_get(profile, row->totals, main));
+        report_write_label(report, &sheet, AFTER, &by_function, &row->place, node->depth - 1);
+        sheet_end_row(&sheet);
+    }
+    const uint32_t count = (uint32_t)sheet.row_count;
+    sheet_finish(&sheet);
+    report_remainder(report, count, count);
+    if (has_left_out)
+        clean_line(report->output.file, "Rows under 0.5%% are left out; --limit N shows them.");
+    VEC_FREE(&pending);
+    VEC_FREE(&metrics);
+}
+
+bool report_top_down(struct report *report)
+{
+    struct outline *outline =
+        outline_new(report->study, OUTLINE_TOP_DOWN, &report->request->scope, &by_function);
+    struct order order;
+    const bool is_valid = report_order(report, outline_main_metric(outline), &order);
+    if (is_valid) {
+        outline_sort(outline, order);
+        write_tree(report, outline);
+    }
+    outline_free(outline);
+    return is_valid;
+}
+
+static void write_stacks(const struct report *report, const struct call_tree *tree,
+                         const struct table *table)
+{
+    const struct profile *profile = tree->profile;
+    const uint32_t main = totals_main_metric(profile, table->sum);
+    const uint32_t count = report_row_count(report, table->rows.count);
+    const bool is_text = report->output.format == FORMAT_TEXT;
+    index_list metrics = report_metrics(report);
+    struct sheet sheet = report_sheet(report, "callstacks");
+    report_add_key_columns(&sheet, &by_function);
+    report_add_metric_columns(report, &sheet, &metrics, "values", false);
+    sheet_add_column(&sheet,
+                     (struct column){.title = "%", .is_number = true, .unit = UNIT_PERCENT});
+    sheet_add_column(&sheet, (struct column){.title = profile->metrics.at[main].title,
+                                             .is_number = true,
+                                             .unit = profile->metrics.at[main].unit});
+    sheet_add_column(&sheet, (struct column){"stack", "Function < its callers"});
+    string_list names = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        const struct row *row = &table->rows.at[i];
+        names.count = 0;
+        for (uint32_t node = row->node; node; node = tree->nodes.at[node].parent) {
+            const char *name = profile->functions.at[tree->nodes.at[node].function].name;
+            VEC_PUSH(&names, is_text ? study_short_name(report->study, AFTER, name) : name);
+        }
+        report_write_keys(&sheet, profile, &by_function, &row->place);
+        report_write_metrics(report, &sheet, &metrics, AFTER, row->totals);
+        sheet_number(&sheet, 100 * totals_share(profile, row->totals, table->sum, main));
+        sheet_number(&sheet, totals_get(profile, row->totals, main));
+        sheet_list(&sheet, &names, " < ");
+        sheet_end_row(&sheet);
+    }
+    sheet_finish(&sheet);
+    report_remainder(report, count, table->rows.count);
+    VEC_FREE(&names);
+    VEC_FREE(&metrics);
+}
+
+bool report_callstacks(struct report *report)
+{
+    const struct profile *profile = report->study->profiles[AFTER];
+    struct call_tree *tree = call_tree_build(profile, &report->request->scope);
+    struct table *table = call_tree_stacks(tree);
+    struct order order;
+    const bool is_valid = report_order(report, totals_main_metric(profile, table->sum), &order);
+    if (is_valid) {
+        table_sort_as(table, order.metric, order.is_ascending);
+        write_stacks(report, tree, table);
+    }
+    table_free(table);
+    call_tree_free(tree);
+    return is_valid;
+}

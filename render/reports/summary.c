@@ -1,0 +1,236 @@
+#include "model/summary.h"
+
+#include "model/format.h"
+#include "model/lines.h"
+#include "render/clean.h"
+#include "render/reports/report.h"
+
+enum {
+    TOP_ROW_COUNT = 5,
+    NOTES_SHOWN = 8,
+};
+
+struct figure_row {
+    const char *id;
+    const char *title;
+    enum unit unit;
+    double amount;
+    bool is_prominent;
+    bool is_flagged;
+};
+
+typedef VEC(struct figure_row) figure_list;
+
+static void add_figure(figure_list *figures, struct figure_row row)
+{
+    if (!isnan(row.amount))
+        VEC_PUSH(figures, row);
+}
+
+static figure_list list_figures(const struct report *report, const struct summary *summary)
+{
+    const struct profile *profile = report->study->profiles[AFTER];
+    const struct verdict *verdict = &summary->verdict;
+    const double *sum = outline_sum(summary->top, AFTER);
+    figure_list figures = {0};
+    add_figure(&figures, (struct figure_row){"elapsed_time", "Elapsed time", UNIT_SECONDS,
+                                             verdict->elapsed, true});
+    add_figure(&figures, (struct figure_row){"gpu_busy",
+                                             verdict->is_gpu_busy_estimated ? "GPU busy (estimate)"
+                                                                            : "GPU busy",
+                                             UNIT_PERCENT, verdict->gpu_busy, true});
+    index_list metrics = report_metrics(report);
+    for (uint32_t i = 0; i < metrics.count; i++) {
+        const struct metric *metric = &profile->metrics.at[metrics.at[i]];
+        add_figure(&figures, (struct figure_row){metric->id, metric->title, metric->unit,
+                                                 totals_get(profile, sum, metrics.at[i]),
+                                                 metric->prominence != SHOW_DETAIL,
+                                                 totals_is_flagged(profile, sum, metrics.at[i])});
+    }
+    VEC_FREE(&metrics);
+    return figures;
+}
+
+static const char *verdict_text(struct summary *summary)
+{
+    const struct verdict *verdict = &summary->verdict;
+    if (!verdict->text)
+        return summary->headline;
+    return arena_printf(&summary->arena, "%s %s%s%s", verdict->text, string_or(verdict->detail, ""),
+                        verdict->detail ? " " : "", summary->headline);
+}
+
+static bool is_first_of_its_name(const struct profile *profile, uint32_t fact,
+                                 struct number_map *seen)
+{
+    return (*number_map_slot(seen, (uintptr_t)profile->facts.at[fact].name))++ == 0;
+}
+
+static void add_json_notes(cJSON *document, const struct profile *profile)
+{
+    static const char *const kinds[] = {"information", "warning", "advice"};
+    cJSON *notes = cJSON_AddArrayToObject(document, "notes");
+    for (uint32_t i = 0; i < profile->notes.count; i++) {
+        const struct note *note = &profile->notes.at[i];
+        cJSON *item = cJSON_CreateObject();
+        json_put_text(item, "kind", kinds[note->kind]);
+        json_put_text(item, "task", profile->tasks.at[note->task].name);
+        json_put_text(item, "title", note->title);
+        json_put_text(item, "text", note->text);
+        cJSON_AddItemToArray(notes, item);
+    }
+}
+
+static void write_json(const struct report *report, struct summary *summary,
+                       const figure_list *figures)
+{
+    const struct profile *profile = report->study->profiles[AFTER];
+    cJSON *document = report_sheet(report, "summary").header;
+    cJSON *verdict = cJSON_AddObjectToObject(document, "verdict");
+    json_put_text(verdict, "bound", bound_name(summary->verdict.bound));
+    json_put_text(verdict, "text", verdict_text(summary));
+    cJSON *idle = cJSON_AddArrayToObject(verdict, "while_gpu_idle");
+    for (uint32_t i = 0; i < summary->verdict.idle_count; i++) {
+        cJSON *item = cJSON_CreateObject();
+        json_put_text(item, "name", summary->verdict.idle[i].name);
+        json_put_number(item, "seconds", summary->verdict.idle[i].seconds);
+        cJSON_AddItemToArray(idle, item);
+    }
+    cJSON *facts = cJSON_AddObjectToObject(document, "facts");
+    struct number_map seen = {0};
+    for (uint32_t i = 0; i < profile->facts.count; i++)
+        if (is_first_of_its_name(profile, i, &seen))
+            json_put_text(facts, profile->facts.at[i].name, profile->facts.at[i].value);
+    number_map_free(&seen);
+    cJSON *values = cJSON_AddObjectToObject(document, "values");
+    for (uint32_t i = 0; i < figures->count; i++)
+        json_put_number(values, figures->at[i].id, figures->at[i].amount);
+    cJSON_AddBoolToObject(document, "gpu_busy_is_estimated",
+                          summary->verdict.is_gpu_busy_estimated);
+    add_json_notes(document, profile);
+    json_write_document(report->output.file, document);
+}
+
+static void write_csv_text(struct sheet *sheet, const char *section, const char *name,
+                           const char *text)
+{
+    sheet_text(sheet, section);
+    sheet_text(sheet, name);
+    sheet_text(sheet, text);
+    sheet_text(sheet, NULL);
+    sheet_end_row(sheet);
+}
+
+static void write_csv(const struct report *report, struct summary *summary,
+                      const figure_list *figures)
+{
+    static const char *const ids[] = {"section", "name", "value", "unit"};
+    const struct profile *profile = report->study->profiles[AFTER];
+    struct sheet sheet = {report->output};
+    for (size_t i = 0; i < COUNT_OF(ids); i++)
+        sheet_add_column(&sheet, (struct column){ids[i]});
+    write_csv_text(&sheet, "verdict", "bound", bound_name(summary->verdict.bound));
+    write_csv_text(&sheet, "verdict", "text", verdict_text(summary));
+    for (uint32_t i = 0; i < figures->count; i++) {
+        sheet_text(&sheet, "values");
+        sheet_text(&sheet, figures->at[i].id);
+        sheet_number(&sheet, figures->at[i].amount);
+        sheet_text(&sheet, unit_name(figures->at[i].unit));
+        sheet_end_row(&sheet);
+    }
+    for (uint32_t i = 0; i < profile->facts.count; i++)
+        write_csv_text(&sheet, "facts", profile->facts.at[i].name, profile->facts.at[i].value);
+    sheet_finish(&sheet);
+}
+
+static void write_hottest_line(FILE *file, struct summary *summary)
+{
+    struct profile *profile = summary->study->profiles[AFTER];
+    const struct frame frame = summary->line.frame;
+    const struct line text = line_trim(profile_line(profile, frame.file, frame.line));
+    clean_line(file, "%s: %s:%u, %s%s of %s", line_meaning_title(profile, &summary->line),
+               profile->files.at[frame.file].path, frame.line,
+               summary->is_line_share_estimated ? "about " : "",
+               format_share(summary->line_share).text,
+               metric_in_sentence(&summary->arena, &profile->metrics.at[summary->metric]));
+    if (text.length)
+        clean_line(file, "    %.*s", (int)MIN(text.length, 200), text.start);
+}
+
+static void write_findings(FILE *file, const struct findings *findings)
+{
+    clean_line(file, "Attributed: %s of the cost has a function, %s a line.",
+               format_share(zero_if_absent(findings->with_function)).text,
+               format_share(zero_if_absent(findings->with_line)).text);
+    for (uint32_t i = 0; i < findings->list.count; i++) {
+        const struct finding *finding = &findings->list.at[i];
+        if (finding->severity != SEVERITY_NOTE)
+            clean_line(file, "! %s [%s]%s%s: %s", finding->gap->title, finding->gap->id,
+                       finding->share > 0 ? ", " : "",
+                       finding->share > 0 ? format_share(finding->share).text : "",
+                       finding->subject);
+    }
+    if (findings->list.count)
+        clean_line(file, "`hotpane doctor` gives the cause, evidence and fix of each finding.");
+}
+
+static void write_facts(FILE *file, const struct profile *profile)
+{
+    struct number_map seen = {0};
+    for (uint32_t i = 0; i < profile->facts.count; i++)
+        if (is_first_of_its_name(profile, i, &seen))
+            clean_line(file, "%-20s %s", profile->facts.at[i].name, profile->facts.at[i].value);
+    number_map_free(&seen);
+    for (uint32_t i = 0, shown = 0; i < profile->notes.count; i++)
+        if (profile->notes.at[i].kind == NOTE_WARNING && !profile->notes.at[i].task &&
+            shown++ < NOTES_SHOWN)
+            clean_paragraph(file, "Warning              ", profile->notes.at[i].text);
+}
+
+static bool write_text(struct report *report, struct summary *summary, const figure_list *figures)
+{
+    const struct profile *profile = report->study->profiles[AFTER];
+    FILE *file = report->output.file;
+    if (profile_has_cost(profile) || !summary->findings->list.count)
+        clean_paragraph(file, "", verdict_text(summary));
+    if (summary->has_line)
+        write_hottest_line(file, summary);
+    for (uint32_t i = 0; i < figures->count; i++) {
+        const struct figure_row *row = &figures->at[i];
+        if (i == 0)
+            fputc('\n', file);
+        if (row->is_prominent)
+            clean_line(file, "%-20s %s%s", row->title, format_amount(row->unit, row->amount).text,
+                       row->is_flagged ? " !" : "");
+    }
+    fputc('\n', file);
+    struct request top = *report->request;
+    top.limit = top.has_limit ? top.limit : TOP_ROW_COUNT;
+    top.has_limit = true;
+    struct report table = {report->study, &top, report->output};
+    if (!report_hotspots(&table))
+        return error_set(&report->error, "%s", table.error.message);
+    fputc('\n', file);
+    if (profile_has_cost(profile)) {
+        write_findings(file, summary->findings);
+        fputc('\n', file);
+    }
+    write_facts(file, profile);
+    return true;
+}
+
+bool report_summary(struct report *report)
+{
+    struct summary *summary = summary_query(report->study, &report->request->scope);
+    figure_list figures = list_figures(report, summary);
+    bool is_written = true;
+    if (report->output.format == FORMAT_JSON)
+        write_json(report, summary, &figures);
+    else if (report->output.format == FORMAT_CSV)
+        write_csv(report, summary, &figures);
+    else
+        is_written = write_text(report, summary, &figures);
+    VEC_FREE(&figures);
+    summary_free(summary);
+    return is_written;
+}
