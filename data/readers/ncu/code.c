@@ -23,6 +23,7 @@ static void release(void *resource)
     cubin_lines_free(&code->lines);
     cubin_lines_free(&code->ptx_lines);
     number_map_free(&code->stacks);
+    number_map_free(&code->inlined);
     free(code->files);
     free(code->functions);
 }
@@ -154,6 +155,15 @@ static uint32_t function_named(struct code *code, const char *linkage_name, uint
     return profile_function(code->profile, &function);
 }
 
+/* Template-heavy code names the same long functions at every instruction. */
+static uint32_t inlined_function(struct code *code, const char *linkage_name, uint32_t file)
+{
+    uint32_t *function = number_map_slot(&code->inlined, (uintptr_t)linkage_name);
+    if (!*function)
+        *function = function_named(code, linkage_name, file);
+    return *function;
+}
+
 static uint32_t function_of(struct code *code, const struct cubin_symbol *symbol)
 {
     uint32_t *function = &code->functions[symbol - code->cubin.functions.at];
@@ -206,16 +216,16 @@ uint32_t code_location(struct code *code, const struct cubin_symbol *symbol, uin
     if (profile->locations.at[location].frame_count)
         return location;
 
-    const struct cubin_row *rows = code->lines.rows.at;
-    const struct cubin_row *row = cubin_lines_find(&code->lines, symbol, offset);
+    const struct cubin_row *found = cubin_lines_find(&code->lines, symbol, offset);
+    struct cubin_row row = found ? *found : (struct cubin_row){0};
     struct frame frames[INLINE_DEPTH_LIMIT];
     uint32_t count = 0;
-    for (; row && row->call_site && count < INLINE_DEPTH_LIMIT - 1; row = &rows[row->call_site]) {
-        const uint32_t file = file_of(code, row->file);
-        frames[count++] = (struct frame){function_named(code, row->inlined, file), file, row->line};
+    while (row.call_site) {
+        const uint32_t file = file_of(code, row.file);
+        frames[count++] = (struct frame){inlined_function(code, row.inlined, file), file, row.line};
+        row = code->lines.rows.at[count < INLINE_DEPTH_LIMIT - 1 ? row.call_site : row.outermost];
     }
-    row = &rows[row ? row->outermost : 0];
-    frames[count++] = (struct frame){physical, file_of(code, row->file), row->line};
+    frames[count++] = (struct frame){physical, file_of(code, row.file), row.line};
     profile_set_frames(profile, location, frames, count);
     return location;
 }

@@ -41,6 +41,7 @@ struct code {
     VEC(struct loaded_section) sections; /* by address */
     uint32_t *files;                     /* the profile's, for each file of `lines` */
     uint32_t *functions;                 /* the profile's, for each function of `cubin` */
+    struct number_map inlined;           /* the profile's functions, by where their name lies */
     struct number_map stacks;            /* by address */
 
     /* For assembly. */

@@ -12,6 +12,7 @@
 enum {
     MAGIC_SIZE = 4,
     FORMAT_VERSION = 7,
+    REUSE_LIMIT = 256, /* of one reference; a module before that counts as missing */
     RELEASE_STEP = 4 << 20,
 };
 
@@ -64,8 +65,9 @@ static struct code **module_slot(struct report *report, const struct record *rec
 struct code *report_module(struct report *report, const struct record *record, uint64_t reference)
 {
     struct code *code = *module_slot(report, record, reference);
-    while (code->earlier && code->image.at > record->message.at)
-        code = code->earlier;
+    for (unsigned step = 0; code->earlier && code->image.at > record->message.at; step++)
+        code = step < REUSE_LIMIT ? code->earlier
+                                  : code_new(report->profile, report->input, record->program);
     return code;
 }
 

@@ -6,6 +6,7 @@
 #include "model/base/text.h"
 
 enum {
+    NAME_OVERLAP_LIMIT = 16,
     SECTION_NAME_LIMIT = 64 /* of those that are looked up; code sections have far longer ones */
 };
 
@@ -100,10 +101,15 @@ void cubin_read_symbols(struct cubin *cubin)
     GElf_Sym symbol;
     uint32_t section;
     gelf_getshdr(elf_getscn(cubin->elf, cubin->symbol_table), &header);
+    /* Names may overlap in their table, so nothing else bounds their total length. */
+    size_t name_bytes_left = NAME_OVERLAP_LIMIT * cubin_bytes(cubin, header.sh_link).size;
     for (uint32_t i = 1; read_symbol(cubin, i, &symbol, &section); i++) {
         const char *name = elf_strptr(cubin->elf, header.sh_link, symbol.st_name);
         if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC || !section || !symbol.st_size || !name)
             continue;
+        if (strlen(name) > name_bytes_left)
+            break;
+        name_bytes_left -= strlen(name);
         VEC_PUSH(&cubin->functions,
                  (struct cubin_symbol){name, section, symbol.st_value, symbol.st_size, i});
         cubin->is_relocated |= symbol.st_value > UINT32_MAX;
