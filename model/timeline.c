@@ -36,7 +36,7 @@ static void add_mark(struct builder *builder, uint32_t track, enum lane_kind kin
         *row = VEC_PUSH(&builder->drafts, (struct draft){lane}) + 1;
     }
     mark.end = MIN(mark.end, LENGTH_LIMIT);
-    builder->timeline->length = MAX(builder->timeline->length, mark.end);
+    builder->timeline->length = MAX(builder->timeline->length, MAX(mark.end, mark.start + 1));
     VEC_PUSH(&builder->drafts.at[*row - 1].marks, mark);
 }
 

@@ -1,0 +1,141 @@
+#include "model/format.h"
+#include "render/clean.h"
+#include "render/reports/report.h"
+
+static bool is_asked_for(const struct series *series, const char *parts)
+{
+    if (!parts)
+        return true;
+    struct arena arena = {0};
+    bool is_found = false;
+    char *rest = arena_string(&arena, parts);
+    for (const char *part; !is_found && (part = strsep(&rest, ","));)
+        is_found = *part && (strcasestr(string_or(series->id, ""), part) ||
+                             strcasestr(string_or(series->title, ""), part));
+    arena_free(&arena);
+    return is_found;
+}
+
+/* A filter on what the counter does not belong to, such as a function, lets it pass. */
+static bool is_in_scope(const struct profile *profile, const struct series *series,
+                        const struct scope *scope)
+{
+    const struct place place = {.task = profile->launches.at[series->launch].task,
+                                .launch = series->launch,
+                                .track = series->track};
+    bool is_named[GROUP_KEY_COUNT] = {0};
+    bool is_matched[GROUP_KEY_COUNT] = {0};
+    for (uint32_t i = 0; i < scope->filter_count; i++) {
+        const struct filter *filter = &scope->filters[i];
+        if (!place_is_known(profile, &place, filter->key))
+            continue;
+        const bool matches = place_matches(profile, &place, filter);
+        if (filter->is_negated && matches)
+            return false;
+        is_named[filter->key] |= !filter->is_negated;
+        is_matched[filter->key] |= matches;
+    }
+    return memcmp(is_named, is_matched, sizeof is_named) == 0;
+}
+
+/* Seconds from the run's start; NAN within a launch whose own start is not known. */
+static double run_time(const struct profile *profile, const struct series *series, int64_t time)
+{
+    const struct launch *launch = &profile->launches.at[series->launch];
+    const int64_t origin = profile->runs.at[profile->tracks.at[series->track].run].start;
+    if (!series->launch)
+        return (double)(time - origin) / NS_PER_SECOND;
+    return launch->is_timed ? ((double)(launch->start - origin) + (double)time) / NS_PER_SECOND
+                            : NAN;
+}
+
+static bool is_in_range(const struct time_range *range, double seconds)
+{
+    return !range->is_set || (seconds >= (double)range->from / NS_PER_SECOND &&
+                              seconds < (double)range->to / NS_PER_SECOND);
+}
+
+static void add_columns(struct sheet *sheet, const struct profile *profile)
+{
+    const struct column columns[] = {
+        {"counter"},
+        {"title", "Counter"},
+        {"unit"},
+        {"rank", profile->runs.count > 2 ? "Rank" : NULL, .is_number = true, .is_bare = true},
+        {"track", "Track"},
+        {"task"},
+        {"launch", "Launch", .is_number = true, .is_bare = true},
+        {"time", "Time, s", .is_number = true, .is_bare = true},
+        {"time_in_launch", "Into the launch", .is_number = true, .unit = UNIT_SECONDS},
+        {"value", .is_number = true},
+        {NULL, "Value", .is_number = true},
+    };
+    for (size_t i = 0; i < COUNT_OF(columns); i++)
+        sheet_add_column(sheet, columns[i]);
+}
+
+static void write_point(struct sheet *sheet, const struct profile *profile,
+                        const struct series *series, struct point point)
+{
+    const struct track *track = &profile->tracks.at[series->track];
+    sheet_text(sheet, series->id);
+    sheet_text(sheet, series->title);
+    sheet_text(sheet, unit_name(series->unit));
+    sheet_number(sheet, profile->runs.at[track->run].rank);
+    sheet_text(sheet, track->name);
+    sheet_text(sheet, profile->tasks.at[profile->launches.at[series->launch].task].name);
+    sheet_number(sheet, series->launch ? (double)(series->launch - 1) : NAN);
+    sheet_number(sheet, run_time(profile, series, point.time));
+    sheet_number(sheet, series->launch ? (double)point.time / NS_PER_SECOND : NAN);
+    sheet_number(sheet, point.value);
+    sheet_text(sheet, format_amount(series->unit, point.value).text);
+    sheet_end_row(sheet);
+}
+
+static void name_the_counters(const struct report *report, const struct profile *profile)
+{
+    struct number_map seen = {0};
+    struct text names = {0};
+    for (uint32_t i = 0; i < profile->series.count; i++)
+        if (!(*number_map_slot(&seen, (uintptr_t)profile->series.at[i].id))++)
+            text_printf(&names, "%s%s", names.length ? ", " : "",
+                        string_or(profile->series.at[i].id, "?"));
+    clean_paragraph(report->output.file, "Counters: ", text_string(&names));
+    text_free(&names);
+    number_map_free(&seen);
+}
+
+bool report_counters(struct report *report)
+{
+    const struct profile *profile = report->study->profiles[AFTER];
+    const struct request *request = report->request;
+    struct sheet sheet = {report->output, cJSON_CreateObject()};
+    json_put_text(sheet.header, "report", "counters");
+    add_columns(&sheet, profile);
+    const uint32_t limit = report_row_count(report, UINT32_MAX);
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < profile->series.count; i++) {
+        const struct series *series = &profile->series.at[i];
+        if (!is_asked_for(series, request->columns) ||
+            !is_in_scope(profile, series, &request->scope))
+            continue;
+        for (uint32_t k = 0; k < series->points.count; k++) {
+            const struct point point = series->points.at[k];
+            if (is_in_range(&request->scope.range, run_time(profile, series, point.time)) &&
+                count++ < limit)
+                write_point(&sheet, profile, series, point);
+        }
+    }
+    sheet_finish(&sheet);
+    if (report->output.format != FORMAT_TEXT)
+        return true;
+    if (!profile->series.count) {
+        clean_line(report->output.file, "This result has no counters over time.");
+        return true;
+    }
+    if (count == 0 || count > limit) {
+        report_remainder(report, MIN(count, limit), count);
+        name_the_counters(report, profile);
+    }
+    return true;
+}
