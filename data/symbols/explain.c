@@ -232,6 +232,28 @@ static uint32_t explain_no_lines(const struct binary *binary, const char *functi
     return it.gap;
 }
 
+/* Names that C keeps for the implementation, as those of libgcc and of a static libc are. */
+static bool is_runtime_name(const char *name)
+{
+    return name[0] == '_' && name[1] != 'Z' && name[1] != 'Q' && name[1] != 'R' &&
+           !strstr(name, "_MOD_") && !strstr(name, "omp_");
+}
+
+static uint32_t explain_runtime(const struct binary *binary, const char *function)
+{
+    const struct opened it = open_gap(binary, CAUSE_NO_LINE_INFO, binary_module(binary)->path);
+    if (it.has_room)
+        gap_add_evidence(it.profile, it.gap, "No compile unit covers %s", function);
+    if (it.is_new) {
+        gap_mark_harmless(it.profile, it.gap);
+        gap_set_cause(it.profile, it.gap,
+                      "Code that was linked in from the compiler's or the system's libraries has "
+                      "no lines, which is usual.");
+        gap_set_fix(it.profile, it.gap, "None is needed.");
+    }
+    return it.gap;
+}
+
 static uint32_t explain_line_zero(const struct binary *binary, const char *function,
                                   const char *reason)
 {
@@ -284,6 +306,8 @@ static uint32_t first_failure(const struct binary *binary, uint32_t location,
         return explain_unreadable(binary, fault);
     if (binary->debug.wanted && !binary->debug.file)
         return explain_debug_file(binary, &binary->debug, name != NULL);
+    if (name && symbol && binary->index && is_runtime_name(symbol->name))
+        return explain_runtime(binary, name);
     return name ? explain_no_lines(binary, name)
                 : explain_stripped(binary, profile->locations.at[location].address);
 }
