@@ -127,7 +127,7 @@ const struct collector collectors[] = {
         "Install VTune Profiler from Intel's oneAPI toolkit, and source its setvars.sh.",
         .output = {"-result-dir", "{dir}"},
         .separator = "--",
-        .takes_knobs = true,
+        .knob_flag = "-knob",
         .recipes[ANALYSIS_HOTSPOTS] = {true, .settings = {{"-collect", "{analysis}"},
                                                           {"-return-app-exitcode"}}},
         .recipes[ANALYSIS_GPU_HOTSPOTS] =

@@ -63,7 +63,7 @@ struct collector {
     struct setting output;
     const char *separator;      /* before the program */
     const char *leave_no_trace; /* an option that keeps a trial run out of the home folder */
-    bool takes_knobs;
+    const char *knob_flag;      /* VTune's alone */
     struct recipe recipes[ANALYSIS_COUNT];
 };
 

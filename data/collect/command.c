@@ -153,10 +153,10 @@ static bool is_implied(const struct recipe *recipe, const char *knob)
 static bool add_vtune_flags(struct plan *plan, const struct request *request,
                             const struct recipe *recipe, struct error *error)
 {
-    const bool is_vtune = plan->collector->takes_knobs;
+    const bool is_vtune = plan->collector->knob_flag != NULL;
     for (uint32_t i = 0; i < request->knobs.count; i++) {
         if (is_vtune) {
-            VEC_PUSH(&plan->command, "-knob");
+            VEC_PUSH(&plan->command, plan->collector->knob_flag);
             VEC_PUSH(&plan->command, request->knobs.at[i]);
         } else if (!is_implied(recipe, request->knobs.at[i])) {
             return refuse(plan, "-knob", request->knobs.at[i], error);

@@ -33,7 +33,7 @@ static const struct collector *choose_collector(const struct request *request,
         arena_free(&arena);
         const bool has_device = uses_gpu(analysis) && machine_has_gpu(collector->vendor);
         const bool is_asked_for =
-            collector->takes_knobs && (request->knobs.count || request->vtune_arguments.count);
+            collector->knob_flag && (request->knobs.count || request->vtune_arguments.count);
         const int score = 4 * is_asked_for + 2 * has_device + is_free;
         if (score > best_score && (has_device || !needs_device)) {
             best = collector;

@@ -1,5 +1,6 @@
 /* The figures in a table. 1,234 and 1.234 can each be read in two ways, so such a cell follows the
  * decimal mark that other cells prove: those of its column first, then those of the whole table. */
+#include <stdio.h>
 #include <strings.h>
 
 #include "data/io/csv_state.h"
@@ -40,7 +41,7 @@ static uint8_t proven_mark(const char *cell)
     while (length && strchr("smun% ", cell[length - 1]))
         length--;
     if (length < sizeof figure)
-        memcpy(figure, cell, length);
+        snprintf(figure, sizeof figure, "%.*s", (int)length, cell);
     const uint8_t marks = possible_marks(figure);
     return marks == MARK_EITHER ? 0 : marks;
 }
@@ -99,8 +100,7 @@ static bool check(struct csv *csv, int column, const char *text, enum number_sta
     static const char *const faults[] = {
         [NUMBER_INVALID] = "is not a number. Correct the cell, or export the file again.",
         [NUMBER_FRACTION] = "is not a whole number. Correct the cell, or export the file again.",
-        [NUMBER_ROUNDED] = "has lost its last digits, as when a spreadsheet saves a long number. "
-                           "Open the profiler's own file instead.",
+        [NUMBER_ROUNDED] = "has been rounded, probably by a spreadsheet. Open the profiler's file.",
         [NUMBER_OUT_OF_RANGE] = "is out of range. Correct the cell, or export the file again.",
     };
     return status == NUMBER_OK || fail(csv, column, text, faults[status]);

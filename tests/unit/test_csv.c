@@ -65,7 +65,7 @@ static void whole_numbers_are_exact_or_refused(void **state)
     (void)state;
     expect("Task,Value\na,18446744073709551615\nb,0x1F\nc,7.0\nd,\"1,234\"\ne,1.25E+2\n", true,
            "a=18446744073709551615;b=31;c=7;d=1234;e=125;");
-    expect("Task,Value\na,1.7E+15\n", true, "t.csv: line 2: \"1.7E+15\" in column \"Value\" has l");
+    expect("Task,Value\na,1.7E+15\n", true, "t.csv: line 2: \"1.7E+15\" in column \"Value\" has b");
     expect("Task,Value\na,18446744073709551616\n", true, "t.csv: line 2:");
     expect("Task,Value\na,-1\n", true, "t.csv: line 2:");
     expect("Task,Value\na,1.5\n", true, "t.csv: line 2:");

@@ -130,7 +130,7 @@ static void add_launch(struct gpu *gpu, const struct report_table *table,
     struct profile *profile = gpu->profile;
     const double seconds = row_figure(table, row, METRIC_GPU_TIME);
     const double count = row_figure(table, row, METRIC_LAUNCHES);
-    const bool is_measured = seconds * NS_PER_SECOND < (double)(TIME_LIMIT / 4);
+    const bool is_measured = seconds * NS_PER_SECOND < (double)TIME_LIMIT / 4;
     gpu->values.count = 0;
     for (uint32_t v = row->values.first; v < row->values.first + row->values.count; v++) {
         const struct value value = table->values.at[v];
