@@ -291,7 +291,7 @@ class Damage(unittest.TestCase):
         self.assertEqual(report("hotspots", saved({"traceEvents": []}))["rows"], [])
 
     def test_other_ways_to_save_it(self):
-        text = json.dumps(json.loads(PYTORCH.read_text()), indent="\t", sort_keys=True)
+        text = json.dumps(dict(reversed(json.loads(PYTORCH.read_text()).items())), indent="\t")
         for content in ("\ufeff" + text.replace("\n", "\r\n"), gzip.compress(text.encode())):
             self.assertEqual(gpu_time(saved(content), "source-line"), {5: 750})
             self.assertEqual(host_time(saved(content)), host_time(PYTORCH))

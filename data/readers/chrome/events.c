@@ -6,8 +6,8 @@
 #include "data/readers/host_time.h"
 #include "model/builder.h"
 
-/* PyTorch before 1.12 wrote the capitalised ones. Each is also a word that any writer might use, so
- * they count only in a trace that is known to be PyTorch's. */
+/* The last few, of which some are from older versions, are words that any writer might use, so they
+ * count only in a trace that is known to be PyTorch's. */
 static const struct {
     const char *category;
     enum role role;
@@ -25,11 +25,20 @@ static const struct {
     {"Memcpy", ROLE_TRANSFER, true},  {"Memset", ROLE_TRANSFER, true},
 };
 
+static bool is_from_pytorch(const struct trace *trace, const struct event *event)
+{
+    /* The header may come last; the profiler's own events have pids that give them away. */
+    int64_t pid = 0;
+    return trace->is_pytorch || json_equals(event->fields[FIELD_PID], "Spans") ||
+           (json_int64(event->fields[FIELD_PID], &pid) && pid == -1);
+}
+
 static enum role role_of(const struct trace *trace, const struct event *event)
 {
     for (size_t i = 0; i < COUNT_OF(roles); i++)
         if (json_equals(event->fields[FIELD_CATEGORY], roles[i].category))
-            return roles[i].needs_pytorch && !trace->is_pytorch ? ROLE_SPAN : roles[i].role;
+            return roles[i].needs_pytorch && !is_from_pytorch(trace, event) ? ROLE_SPAN
+                                                                            : roles[i].role;
     return ROLE_SPAN;
 }
 
