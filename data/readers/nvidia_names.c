@@ -78,7 +78,10 @@ bool nvidia_is_installed(const char *path)
 uint32_t nvidia_no_lines_gap(struct profile *profile, const char *subject, bool is_library,
                              bool is_from_python)
 {
-    const uint32_t gap = gap_open(profile, CAUSE_GPU_NO_LINE_INFO, subject);
+    /* The user's own reduce_kernel must not share the harmless gap of PyTorch's. */
+    const uint32_t gap =
+        gap_open(profile, CAUSE_GPU_NO_LINE_INFO,
+                 is_library ? profile_printf(profile, "%s (library)", subject) : subject);
     if (is_library) {
         gap_mark_harmless(profile, gap);
         gap_set_cause(profile, gap,

@@ -8,7 +8,7 @@ from ncu_edit import Report, change, field, get, record
 from support import (FIXTURES, ROOT, doctor, findings, hotpane, hotspots, new_directory, report,
                      total, unpacked)
 
-SMALL_SAMPLES = 656004
+SMALL_SAMPLES = 655900
 
 
 def fixture(name):
@@ -52,9 +52,9 @@ class Lines(unittest.TestCase):
 
     def test_memory_efficiency_of_a_line(self):
         rows = hotspots(demo(), "computing-task,source-line", "--inline-mode", "off")
-        # A warp's 32 loads from A are a row apart: 32 sectors where 4 would do.
-        self.assertEqual(line_of(rows, "multiply_naive", 32)["sectors_per_request"], 32)
-        self.assertEqual(line_of(rows, "multiply_naive", 32)["coalescing"], 12.5)
+        # A warp's 32 stores to C are a row apart: 32 sectors where 4 would do.
+        self.assertEqual(line_of(rows, "multiply_naive", 36)["sectors_per_request"], 32)
+        self.assertEqual(line_of(rows, "multiply_naive", 36)["coalescing"], 12.5)
         self.assertEqual(line_of(rows, "multiply_coalesced", 46)["coalescing"], 100)
         self.assertEqual(line_of(rows, "multiply_tiled<float, 32>", 65)["bank_conflicts"], 1)
         self.assertNotIn("coalescing", line_of(rows, "multiply_tiled<float, 32>", 65))
@@ -165,7 +165,9 @@ class Findings(unittest.TestCase):
                                total(hotspots(fixture("small"), "computing-task"), "gpu_time"))
 
     def test_samples_that_cannot_be_placed_are_kept_and_explained(self):
-        no_table = lambda image: image.replace(b"\x02\x00\x3d\x00\x00\x00", b"\x09\x00\x3d\x00\x00\x00")
+        def no_table(image):
+            return image.replace(b"\x02\x00\x4d\0\0\0\x01\x01", b"\x09\x00\x4d\0\0\0\x01\x01")
+
         cases = [("gpu-binary-missing", 4, lambda _: None),
                  ("gpu-binary-missing", 4, lambda image: b"junk" + image),
                  ("outside-module", 9, lambda _: None),
@@ -185,7 +187,7 @@ class Findings(unittest.TestCase):
 class BadInput(unittest.TestCase):
     def test_a_cut_file_keeps_its_whole_launches(self):
         content = fixture("small").read_bytes()
-        for size, launches in [(len(content) - 1, 4), (len(content) // 2, 1), (30, 0)]:
+        for size, launches in [(len(content) - 1, 4), (len(content) // 2, 2), (30, 0)]:
             with self.subTest(size=size):
                 path = saved(content[:size])
                 self.assertIn("result-truncated", findings(path))

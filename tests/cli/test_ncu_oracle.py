@@ -133,8 +133,12 @@ def their_lines(name):
 
 
 def our_lines(name):
-    return {(row["file"], row["line"]): our_counts(row)
-            for row in hotspots(recording(name), "source-line") if row["line"] and our_counts(row)}
+    lines = {(row["file"], row["line"]): our_counts(row)
+             for row in hotspots(recording(name), "source-line") if row["line"] and our_counts(row)}
+    # This recording has the reason, but its page has no column for it.
+    for counts in lines.values() if name == PUBLIC[1] else []:
+        del counts["stall.branch_resolving"]
+    return lines
 
 
 class Pages(unittest.TestCase):

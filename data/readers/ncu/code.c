@@ -261,6 +261,6 @@ uint32_t code_stack_at(struct code *code, uint64_t address, const struct kernel 
     const uint32_t location = code_location(code, symbol, offset);
     if (!profile_frame(code->profile, location, 0).line)
         code_explain_no_line(code, location, kernel);
-    code_explain_build(code, location, kernel);
+    code_explain_build(code, location);
     return *number_map_slot(&code->stacks, address) = profile_stack(code->profile, 0, location);
 }

@@ -76,7 +76,7 @@ uint32_t code_location(struct code *code, const struct cubin_symbol *symbol, uin
 
 /* code_gaps.c: why a location has no line, no function, or a misleading cost. */
 void code_explain_no_line(const struct code *code, uint32_t location, const struct kernel *kernel);
-void code_explain_build(const struct code *code, uint32_t location, const struct kernel *kernel);
+void code_explain_build(const struct code *code, uint32_t location);
 /* The stack for an address that is in none of a launch's modules, of which `code` is the first. */
 uint32_t code_unknown_stack(struct code *code, uint64_t address, const struct kernel *kernel);
 

@@ -79,18 +79,18 @@ void code_explain_no_line(const struct code *code, uint32_t location, const stru
     } else {
         gap = nvidia_no_lines_gap(profile, kernel->short_name, kernel->is_library,
                                   string_starts_with(code->program, "python"));
-        gap_add_evidence(profile, gap, "the cubin of %s has no .debug_line section",
-                         kernel->short_name);
+        gap_add_evidence(profile, gap, "its cubin has no .debug_line section");
     }
     attach(profile, location, gap);
 }
 
-void code_explain_build(const struct code *code, uint32_t location, const struct kernel *kernel)
+void code_explain_build(const struct code *code, uint32_t location)
 {
     if (!code->is_debug_build)
         return;
     struct profile *profile = code->profile;
-    const uint32_t gap = gap_open(profile, CAUSE_UNOPTIMIZED_BUILD, kernel->short_name);
+    const uint32_t gap =
+        gap_open(profile, CAUSE_UNOPTIMIZED_BUILD, profile->modules.at[code->module].name);
     if (!profile->gaps.at[gap].evidence.count) {
         gap_set_cause(
             profile, gap,
@@ -99,9 +99,8 @@ void code_explain_build(const struct code *code, uint32_t location, const struct
         gap_set_fix(profile, gap,
                     "Build with `nvcc -O3 -lineinfo` in place of -G, and record again.");
         gap_add_evidence(profile, gap,
-                         "the cubin of %s has .debug_info and .nv_debug_info_reg_sass, which "
-                         "-lineinfo does not write",
-                         kernel->short_name);
+                         "the cubin has .debug_info and .nv_debug_info_reg_sass, which -lineinfo "
+                         "does not write");
     }
     attach(profile, location, gap);
 }

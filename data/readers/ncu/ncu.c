@@ -88,13 +88,14 @@ static uint32_t add_site(struct profile *profile, const struct result *result,
         profile, frame, has_lines || !frame.line ? LINE_WHOLE_KERNEL : LINE_LAUNCH_SITE);
     if (!has_lines && result->record->kind == RESULT_KERNEL)
         code_explain_no_line(code, site, &result->kernel);
-    code_explain_build(code, site, &result->kernel);
+    code_explain_build(code, site);
     return site;
 }
 
-static void explain_unsampled(struct profile *profile, const struct result *result, uint32_t site)
+static void explain_unsampled(const struct report *report, uint32_t site)
 {
-    const uint32_t gap = gap_open(profile, CAUSE_NO_SOURCE_COUNTERS, result->kernel.short_name);
+    struct profile *profile = report->profile;
+    const uint32_t gap = gap_open(profile, CAUSE_NO_SOURCE_COUNTERS, report->input->name);
     gap_set_fix(profile, gap,
                 "Record again with `ncu --set full --import-source yes -o report APP`; "
                 "--section SourceCounters is quicker than the full set.");
@@ -158,7 +159,7 @@ static void add_result(struct report *report, const struct record *record)
         const uint32_t site = add_site(profile, &result, user_frame);
         profile->launches.at[launch].site = site;
         if (isnan(samples) && !is_counted)
-            explain_unsampled(profile, &result, site);
+            explain_unsampled(report, site);
     }
     if (isnan(samples) && is_counted && !profile->own_metric)
         profile->own_metric = METRIC_INSTRUCTIONS;

@@ -194,18 +194,20 @@ static void add_node(struct reading *reading, const struct proton_node *node,
 }
 
 /* A kernel with no samples stands at the Python line that launched it, where that is known. */
-static void add_site(struct profile *profile, const struct context *context)
+static void add_site(const struct reading *reading, const struct context *context)
 {
+    struct profile *profile = reading->profile;
     const struct task *task = &profile->tasks.at[profile->launches.at[context->launch].task];
     const struct frame frame = {task->function, context->user_frame.file, context->user_frame.line};
     const uint32_t site =
         profile_frame_location(profile, frame, frame.line ? LINE_LAUNCH_SITE : LINE_WHOLE_KERNEL);
     profile->launches.at[context->launch].site = site;
-    const uint32_t gap = gap_open(profile, CAUSE_NO_SOURCE_COUNTERS, task->name);
+    const struct run *run = &profile->runs.at[reading->run];
+    const uint32_t gap = gap_open(profile, CAUSE_NO_SOURCE_COUNTERS, run->name);
     gap_set_fix(profile, gap,
                 "On an NVIDIA GPU, record again with `proton.start(NAME, backend='cupti', "
                 "mode='pcsampling')`.");
-    gap_add_evidence(profile, gap, "the kernel's node has no num_stalled_samples and no lines");
+    gap_add_evidence(profile, gap, "the kernels' nodes have no num_stalled_samples and no lines");
     profile_attach_gap(profile, &profile->locations.at[site].gaps, gap);
 }
 
@@ -269,7 +271,7 @@ static bool add_tree(struct load *load, const struct proton_tree *tree, const ch
     }
     for (uint32_t i = 1; i < tree->nodes.count; i++)
         if (reading.contexts[i].launch && !reading.contexts[i].is_sampled)
-            add_site(profile, &reading.contexts[i]);
+            add_site(&reading, &reading.contexts[i]);
     explain_result(&reading, tree, profile->launches.count == launch_count);
     free(reading.contexts);
     number_map_free(&reading.metrics);
