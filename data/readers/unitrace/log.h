@@ -1,4 +1,4 @@
-/* The lines of a unitrace line, and their cells.
+/* The lines of a unitrace log, and their cells.
  *
  * data/io/csv.h reads one table. A log has many, among the program's own output, and older ones
  * leave names unquoted although they hold commas. */

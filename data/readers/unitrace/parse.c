@@ -1,4 +1,4 @@
-/* Walks a file's line, keeping track of which table they are in. */
+/* Walks a file's lines, keeping track of which table they are in. */
 #include <strings.h>
 
 #include "data/diagnosis/causes.h"

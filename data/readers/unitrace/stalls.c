@@ -101,7 +101,7 @@ static uint32_t stalled_share_metric(struct profile *profile)
     return profile_metric(profile, &share);
 }
 
-/* Rows that have their own line, or those that do not. */
+/* Rows that have their own lines, or those that do not. */
 static bool add_rows(struct recording *recording, bool are_described)
 {
     struct profile *profile = recording->load->profile;
