@@ -162,7 +162,7 @@ struct intel_command intel_parse_command(struct profile *profile, const char *re
     command.kind = intel_task_kind(recorded);
     size_t length = strlen(recorded);
     const char *suffix = string_ends_with(recorded, "]") ? strrchr(recorded, '[') : NULL;
-    if (string_starts_with(suffix, "[SIMD")) {
+    if (suffix && string_starts_with(suffix, "[SIMD")) {
         read_work_size(profile, suffix, &command);
         length = (size_t)(suffix - recorded);
     } else if (suffix && command.kind != TASK_KERNEL && isdigit((unsigned char)suffix[1])) {

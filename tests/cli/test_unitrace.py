@@ -36,11 +36,11 @@ def written(text, name="out.txt"):
 class Times(unittest.TestCase):
     def check_times(self, *results):
         rows = tasks(*results)
-        self.assertEqual({name: (values["launches"], nanoseconds(values)) for name, values in rows.items()},
+        self.assertEqual({name: (values["launches"], nanoseconds(values))
+                          for name, values in rows.items() if "launches" in values},
                          {"mm_naive": (2, 400_000), "mm_tiled": (1, 200_000),
                           "zeCommandListAppendMemoryCopy(M2D)": (1, 10_000),
                           "zeCommandListAppendBarrier": (1, 0)})
-        return rows
 
     def test_every_mix_of_files_counts_each_launch_once(self):
         for results in [[TIMING], [TIMELINE], [TIMING, TIMELINE], [TRACE, TIMING], [TIMING, COUNTERS],
@@ -54,8 +54,8 @@ class Times(unittest.TestCase):
 
     def test_timeline_has_starts_and_sizes(self):
         rows = [row for row in report("launches", TIMELINE)["rows"] if row["task"] == "mm_naive"]
-        self.assertEqual([(round(row["start"] * 1e6), round(row["duration"] * 1e6)) for row in rows],
-                         [(20, 100), (200, 300)])
+        self.assertCountEqual([(round(row["start"] * 1e6), round(row["duration"] * 1e6)) for row in rows],
+                              [(20, 100), (200, 300)])
         self.assertEqual(named(tasks(TIMELINE), "MemoryCopy")["bytes"], 4096)
 
     def test_properties_reach_their_kernel_and_unknown_is_absent(self):

@@ -130,7 +130,7 @@ static void every_instruction_has_the_oracles_lines(void **state)
     static const char *const binaries[] = {
         "ocl-bmg-O2-g",     "ocl-pvc-O0-g",  "ocl-pvc-O2-g-lostnames", "ocl-pvc-O2-g",
         "ocl-pvc-O2-lines", "sycl-pvc-O0-g", "sycl-pvc-O2-g"};
-    if (!getenv("HOTPANE_CORPUS") || !*getenv("HOTPANE_CORPUS"))
+    if (!*string_or(getenv("HOTPANE_CORPUS"), ""))
         skip();
     uint32_t count = 0;
     for (size_t i = 0; i < COUNT_OF(binaries); i++)

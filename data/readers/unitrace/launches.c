@@ -331,15 +331,13 @@ static int by_device_and_shift(const void *a, const void *b, void *context)
 static void plot_counters(struct merger *merger)
 {
     const struct recording *recording = merger->recording;
-    VEC(struct clock_link) links = {0};
     struct number_map link_of_device = {0};
     VEC_SORT(&merger->offsets, by_device_and_shift, NULL);
     for (uint32_t first = 0, end = 0; first < merger->offsets.count; first = end) {
         const uint32_t device = merger->offsets.at[first].device;
         while (end < merger->offsets.count && merger->offsets.at[end].device == device)
             end++;
-        *number_map_slot(&link_of_device, device) =
-            VEC_PUSH(&links, merger->offsets.at[first + (end - first) / 2].link) + 1;
+        *number_map_slot(&link_of_device, device) = first + (end - first) / 2 + 1;
     }
     struct plotter plotter = {merger->profile};
     bool is_any_left_out = false;
@@ -347,7 +345,7 @@ static void plot_counters(struct merger *merger)
         const struct reading *reading = &recording->readings.at[i];
         const uint32_t link = number_map_get(&link_of_device, reading->device);
         if (link)
-            plotter_add(&plotter, reading, links.at[link - 1]);
+            plotter_add(&plotter, reading, merger->offsets.at[link - 1].link);
         else if (merger->is_on_own_clock)
             plotter_add(&plotter, reading,
                         (struct clock_link){unitrace_device_track(recording, reading->device)});
@@ -360,7 +358,6 @@ static void plot_counters(struct merger *merger)
                  "the counter file alone to see them over time.");
     plotter_free(&plotter);
     number_map_free(&link_of_device);
-    VEC_FREE(&links);
 }
 
 void unitrace_add_launches(struct recording *recording, uint32_t first_launch, bool has_trace_clock)

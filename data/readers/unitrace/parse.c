@@ -195,9 +195,9 @@ static void read_other_line(struct walk *walk)
     const bool resembles_row = is_in_table && line->cells.count > 1 &&
                                parser->table.kind != LOG_PROPERTIES_HEADER &&
                                (line->at[0] == '"' || line->cells.count == parser->table.width);
-    if (is_unfinished && (is_in_table || parser->recording->events.count))
-        note_cut(parser);
-    else if (resembles_row && log_is_last(line) && line->cells.count < parser->table.width)
+    const bool is_short = resembles_row && line->cells.count < parser->table.width;
+    if ((is_unfinished && (is_in_table || parser->recording->events.count)) ||
+        (is_short && log_is_last(line)))
         note_cut(parser);
     else if (resembles_row)
         note_bad_row(walk);
