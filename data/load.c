@@ -1,14 +1,11 @@
 #include "data/load.h"
 
-#include <sys/stat.h>
-
 #include "data/diagnosis/causes.h"
 #include "data/diagnosis/checks.h"
 #include "data/readers/discover.h"
+#include "data/sources/sources.h"
+#include "data/symbols/symbols.h"
 #include "model/builder.h"
-
-void symbols_resolve(struct load *load) __attribute__((weak));
-void sources_locate(struct load *load) __attribute__((weak));
 
 bool load_progress(struct load *load, const char *step, uint64_t done, uint64_t total)
 {
@@ -100,10 +97,8 @@ static struct profile *complete(struct load *load, struct discovery *discovery, 
     if (has_read) {
         profile_finish(profile);
         if (!is_resolved(&parts)) {
-            if (symbols_resolve)
-                symbols_resolve(load);
-            if (sources_locate)
-                sources_locate(load);
+            symbols_resolve(load);
+            sources_locate(load);
             checks_run(profile);
         }
     }

@@ -177,6 +177,12 @@ static int by_folded_name(const void *a, const void *b, void *context)
     return order ? order : strcmp(first->whole, second->whole);
 }
 
+/* One function may be named both with its return type and without. */
+static bool is_same_function(const struct entry *a, const struct entry *b)
+{
+    return strcmp(without_signature(a->whole).start, without_signature(b->whole).start) == 0;
+}
+
 static const char *distinct_name(struct arena *arena, const struct entry *entries, uint32_t count,
                                  uint32_t index)
 {
@@ -184,7 +190,8 @@ static const char *distinct_name(struct arena *arena, const struct entry *entrie
     size_t first = SIZE_MAX;
     size_t second = 0;
     for (uint32_t other = index ? index - 1 : 0; other <= index + 1 && other < count; other++) {
-        if (other == index || strcmp(entries[other].folded, entry->folded) != 0)
+        if (other == index || strcmp(entries[other].folded, entry->folded) != 0 ||
+            is_same_function(&entries[other], entry))
             continue;
         const size_t common = common_length(entry->whole, entries[other].whole);
         first = MIN(first, common);
@@ -203,8 +210,13 @@ void short_names_build(struct short_names *names, const struct profile *profile)
         const struct task *task =
             i < function_count ? NULL : &profile->tasks.at[i - function_count];
         const char *name = task ? task->name : profile->functions.at[i].name;
-        if (name && strpbrk(name, "(<") && (*number_map_slot(&names->rows, (uintptr_t)name))++ == 0)
-            VEC_PUSH(&entries, (struct entry){name, fold_alone(&names->arena, name)});
+        const char *given = profile->functions.at[task ? task->function : i].short_name;
+        if (!name || !strpbrk(name, "(<") || (*number_map_slot(&names->rows, (uintptr_t)name))++)
+            continue;
+        /* Only the reader knows which parts of a lambda's name the user wrote. */
+        const bool takes_given = given && strstr(name, "{lambda");
+        VEC_PUSH(&entries,
+                 (struct entry){name, fold_alone(&names->arena, takes_given ? given : name)});
     }
     VEC_SORT(&entries, by_folded_name, NULL);
     for (uint32_t i = 0; i < entries.count; i++) {

@@ -247,6 +247,13 @@ OPTION(refuse)
     return error_set(error, "hotpane cannot do this; run it with vtune itself");
 }
 
+#define FORWARDER(name, flag) \
+    SETTER(name, VEC_PUSH(&options->vtune_flags, flag); VEC_PUSH(&options->vtune_flags, value))
+FORWARDER(forward_resume_after, "-resume-after")
+FORWARDER(forward_duration, "-duration")
+FORWARDER(forward_data_limit, "-data-limit")
+FORWARDER(forward_finalization_mode, "-finalization-mode")
+
 SETTER(set_help, options->wants_help = true)
 SETTER(set_version, options->wants_version = true)
 SETTER(set_quiet, options->is_quiet = true)
@@ -334,13 +341,16 @@ const struct option_info option_table[] = {
     {"collect", 'c', "TYPE", FOR(COLLECT), NULL, set_collect},
     {"knob", 'k', "NAME=VALUE", FOR(COLLECT), NULL, add_knob},
     {"start-paused", 0, NULL, FOR(COLLECT), NULL, set_start_paused},
+    {"resume-after", 0, "SECONDS", FOR(COLLECT), NULL, forward_resume_after},
+    {"duration", 0, "SECONDS", FOR(COLLECT), NULL, forward_duration},
+    {"data-limit", 0, "MB", FOR(COLLECT), NULL, forward_data_limit},
+    {"finalization-mode", 0, "MODE", FOR(COLLECT), NULL, forward_finalization_mode},
     {"report-output", 0, "FILE", WRITING, NULL, set_output},
     {"sort-desc", 0, "METRIC", LISTING, NULL, set_sort},
     {"sort-asc", 0, "METRIC", LISTING, NULL, set_sort_ascending},
     {"report-width", 0, "0", FOR(REPORT), NULL, set_report_width},
     {"report-knob", 0, "NAME=VALUE", FOR(REPORT), NULL, set_report_knob},
     {"finalize", 'I', NULL, ALL, NULL, refuse},
-    {"finalization-mode", 0, "MODE", ALL, NULL, refuse},
     {"command", 0, "NAME", ALL, NULL, refuse},
     {"show-as", 0, "FORM", ALL, NULL, refuse},
 };

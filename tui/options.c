@@ -161,5 +161,6 @@ void options_free(struct options *options)
     VEC_FREE(&options->program);
     VEC_FREE(&options->collector_arguments);
     VEC_FREE(&options->knobs);
+    VEC_FREE(&options->vtune_flags);
     arena_free(&options->arena);
 }

@@ -61,7 +61,8 @@ struct options {
     uint32_t launch_count;
     const char *collector;
     string_list collector_arguments;
-    string_list knobs; /* NAME=VALUE */
+    string_list knobs;       /* NAME=VALUE */
+    string_list vtune_flags; /* name, then value, of each flag that only vtune has */
 
     struct arena arena;
 };

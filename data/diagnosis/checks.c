@@ -43,15 +43,20 @@ struct survey {
     bool *is_checked; /* by location: what its cost lacks has a gap of the location's own */
     double *amounts;  /* by location */
     double sample_count;
+    bool is_launch;
     bool is_explained;
 };
 
 static void note_gap(void *context, uint32_t index)
 {
-    static const enum cause beside_the_point[] = {
-        CAUSE_FEW_SAMPLES,       CAUSE_LOST_SAMPLES,    CAUSE_NO_CALL_STACKS, CAUSE_UNTIMED_EVENTS,
-        CAUSE_NO_FRAME_POINTERS, CAUSE_STACK_TRUNCATED, CAUSE_SOURCE_MISSING};
+    static const enum cause beside_the_point[] = {CAUSE_LOST_SAMPLES,    CAUSE_NO_CALL_STACKS,
+                                                  CAUSE_UNTIMED_EVENTS,  CAUSE_NO_FRAME_POINTERS,
+                                                  CAUSE_STACK_TRUNCATED, CAUSE_SOURCE_MISSING};
     struct survey *survey = context;
+    /* A launch too short to be sampled is explained by that; a sample with no line is not. */
+    if (!survey->is_launch &&
+        string_equal(survey->profile->gaps.at[index].id, causes[CAUSE_FEW_SAMPLES].id))
+        return;
     for (size_t i = 0; i < COUNT_OF(beside_the_point); i++)
         if (string_equal(survey->profile->gaps.at[index].id, causes[beside_the_point[i]].id))
             return;
@@ -95,6 +100,7 @@ static void survey_cost(void *context, const struct cost *cost)
     if (cost->at.frame.line || survey->is_checked[location])
         return;
     survey->is_explained = false;
+    survey->is_launch = cost->is_launch;
     cost_each_gap(profile, cost, note_gap, survey);
     survey->is_checked[location] = location && !cost->task;
     if (!survey->is_explained && cost->is_launch)
@@ -105,8 +111,12 @@ static void survey_cost(void *context, const struct cost *cost)
 
 static void check_sample_count(struct profile *profile, double count)
 {
-    if (count <= 0 || count >= ENOUGH_SAMPLES || has_gap(profile, CAUSE_FEW_SAMPLES))
+    if (count <= 0 || count >= ENOUGH_SAMPLES)
         return;
+    for (uint32_t i = 1; i < profile->gaps.count; i++)
+        if (string_equal(profile->gaps.at[i].id, causes[CAUSE_FEW_SAMPLES].id) &&
+            profile->gaps.at[i].misleads_lines)
+            return;
     const uint32_t gap = gap_open(profile, CAUSE_FEW_SAMPLES, profile->runs.at[1].name);
     gap_add_evidence(profile, gap, "%.0f samples in all, so a share is good only to about %.0f%%.",
                      count, 100 / sqrt(count));

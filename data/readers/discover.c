@@ -4,6 +4,7 @@
 
 #include "data/diagnosis/causes.h"
 #include "data/io/database.h"
+#include "data/symbols/zebin.h"
 #include "model/base/path.h"
 #include "model/base/text.h"
 
@@ -73,6 +74,11 @@ static void explain_foreign(const struct input *input, struct error *error)
             error_set(error, "%s: an SQLite database, but not a profiler's. %s", input->name,
                       known);
         database_close(database);
+    } else if (zebin_is_gpu_binary(input->data, input->size)) {
+        error_set(error,
+                  "%s: an Intel GPU binary, which holds no measurements. Open the profiler's "
+                  "result, and give this file's folder with `--search-dir DIR`.",
+                  input->name);
     } else if (input->is_cut_short) {
         error_set(error, "%s: damaged, and unpacks only in part. Copy it again.", input->name);
     } else if (input->is_directory) {
