@@ -135,6 +135,13 @@ class HardwareSamples(unittest.TestCase):
         self.assertEqual([values[key] for key in ("cpu_time", "samples", "cpi", "event.l2_rqsts_miss")],
                          [1.5, 2, 2, 7])
 
+    def test_totals_beside_user_mode_sampling_are_no_samples(self):
+        result = Result()
+        result.create("cpu_data", ["attr"])
+        for no_site in 0, -1:
+            result.hardware_sample(no_site, 1, "CPU_CLK_UNHALTED.REF_TSC", 10**9)
+        self.assertEqual(set(findings(written(result))), {"no-samples"})
+
     def test_an_unknown_clock_gives_no_seconds(self):
         answer = report("hotspots", self.build("CYCLES"))
         self.assertEqual(answer["primary"], "samples")

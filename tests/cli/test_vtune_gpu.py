@@ -1,9 +1,12 @@
 """Constructed VTune GPU results: tasks, formulas, and source analysis."""
 
+import csv
+import shutil
 import sys
 import unittest
+from collections import Counter
 
-from support import FIXTURES, findings, hotpane, hotspots, new_directory, report, total
+from support import FIXTURES, corpus, findings, hotpane, hotspots, new_directory, report, total
 
 sys.path.insert(0, str(FIXTURES / "vtune"))
 from vtune_result import Result, counter  # noqa: E402
@@ -195,3 +198,38 @@ class SourceAnalysis(unittest.TestCase):
         result, _, _ = one_kernel()
         result.stalls(None, Send=5)
         self.assertIn("no instruction and no line", self.refused(result))
+
+
+class ArchivedBinary(unittest.TestCase):
+    """Invented samples on each instruction of a real binary, against its line table."""
+
+    def setUp(self):
+        with corpus("intel/oracle/ocl-pvc-O2-g.tsv").open() as file:
+            self.rows = [row for row in csv.DictReader(file, delimiter="\t")
+                         if row["section"] == "mm_tiled" and int(row["line"] or 0)]
+
+    def record(self, has_lines):
+        result = Result("gpu-hotspots")
+        result.launch(result.task("mm_tiled"), 1, 2)
+        binary = result.module("/constructed/kernel.zebin", kernel="mm_tiled")
+        event = result.add("dd_gpu_exec_event_type", name="%dynamic_instructions")
+        for row in self.rows:
+            place = ("mm_tiled", row["file"], int(row["line"])) if has_lines else ()
+            code = result.code(binary, int(row["offset"], 16), *place)
+            stats = result.add("dd_gpu_execution_stats", code_loc=code, event_type=event)
+            result.band("gpu_gtpin_data", "dd_gpu_execution_stats", result.gpu_band(), 0, 0,
+                        [(stats, 1, 0)])
+        return written(result)
+
+    def test_lines_and_inlined_functions_come_from_the_archive(self):
+        expected = Counter((row["frames"].split("@")[0], int(row["line"])) for row in self.rows)
+        self.assertGreater(len({function for function, _ in expected}), 1)
+        for has_lines in False, True:
+            path = self.record(has_lines)
+            self.assertEqual("gpu-binary-missing" in findings(path), not has_lines)
+            folder = path / "archive" / "binaries" / "kernel.zebin" / ("0" * 32)
+            folder.mkdir(parents=True)
+            shutil.copy(corpus("intel/bin/ocl-pvc-O2-g.zebin"), folder / "kernel.zebin")
+            for given in path, path / "sqlite-db" / "dicer.db":
+                self.assertEqual({(row["function"], row["line"]): row["values"]["instructions"]
+                                  for row in hotspots(given, "function,source-line")}, expected)

@@ -13,6 +13,9 @@ enum {
 };
 
 #define LAST_PLAUSIBLE_DATE 1e11
+#define MARKER_UNITS_PER_SECOND 1e7
+/* Windows counts from the earlier year. */
+#define SECONDS_FROM_1601_TO_1970 11644473600.0
 
 static void keep_element(void *context, const char *name, const char *text)
 {
@@ -79,6 +82,7 @@ static void read_stored_settings(struct vtune_result *result)
         "SELECT 'CPUBrandName', trim(brand_name) FROM dd_package",
         "SELECT 'osName', name FROM dd_os_info",
         "SELECT 'osKernelRelease', kernel_release FROM dd_os_info",
+        "SELECT 'markerTime', min(utc_time) FROM dd_marker_info",
         "SELECT 'referenceFrequency', cpu_frequency FROM dd_marker_info WHERE cpu_frequency > 0",
     };
     for (size_t i = 0; i < COUNT_OF(queries); i++) {
@@ -143,13 +147,22 @@ static void add_settings_as_facts(struct vtune_result *result)
     }
 }
 
+static bool is_date(double seconds)
+{
+    return seconds > 0 && seconds < LAST_PLAUSIBLE_DATE;
+}
+
+/* VTune's summary gives the collector's first time marker, a little after the result was made. */
 static void read_date(struct vtune_result *result)
 {
-    const double seconds = vtune_setting_number(result, "collectionTimeBegin");
-    if (!(seconds > 0 && seconds < LAST_PLAUSIBLE_DATE))
+    const double begun = vtune_setting_number(result, "collectionTimeBegin");
+    double marked = round(vtune_setting_number(result, "markerTime") / MARKER_UNITS_PER_SECOND);
+    if (marked > SECONDS_FROM_1601_TO_1970)
+        marked -= SECONDS_FROM_1601_TO_1970;
+    if (!is_date(begun) && !is_date(marked))
         return;
-    const time_t started = (time_t)seconds;
-    result->recorded_at = started;
+    result->recorded_at = (int64_t)(is_date(begun) ? begun : marked);
+    const time_t started = (time_t)(is_date(marked) ? marked : begun);
     struct tm parts;
     char text[64];
     if (gmtime_r(&started, &parts) && strftime(text, sizeof text, "%Y-%m-%d %H:%M:%S UTC", &parts))

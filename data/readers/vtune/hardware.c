@@ -98,13 +98,19 @@ static uint32_t define_event(struct vtune_result *result, const char *name)
     return is_cycles ? cycles : instructions;
 }
 
+/* A record without a call site, which is -1 or 0, is a total that was counted and not sampled. */
+static bool is_total(const struct record *record)
+{
+    return record->call_site <= 0;
+}
+
 static void add_record(struct hardware *hardware, const struct record *record)
 {
     struct vtune_result *result = hardware->result;
     struct profile *profile = result->profile;
     const uint32_t index = number_map_get(&hardware->event_rows, (uint64_t)record->event);
-    hardware->unnamed_records += !index;
-    if (!index)
+    hardware->unnamed_records += index == 0;
+    if (index == 0 || !hardware->events.at)
         return;
     struct event *event = &hardware->events.at[index - 1];
     if (!event->metric)
@@ -112,8 +118,7 @@ static void add_record(struct hardware *hardware, const struct record *record)
     if (!hardware->leading_event)
         hardware->leading_event = event->name;
 
-    /* A record without a call site is a total that was counted, not sampled. */
-    const bool is_sampled = record->call_site != NO_ROW;
+    const bool is_sampled = !is_total(record);
     const struct vtune_attribution at = vtune_attribute(result, record->call_site);
     hardware->has_callers |= profile->stacks.at[at.stack].parent != 0;
     struct value values[TIME_VALUE_LIMIT + 2];
@@ -132,7 +137,7 @@ static void add_record(struct hardware *hardware, const struct record *record)
 static bool is_wanted(struct hardware *hardware, const struct record *record)
 {
     hardware->records++;
-    if (record->call_site == NO_ROW)
+    if (is_total(record))
         return !hardware->skips_totals;
     return !vtune_is_paused(hardware->result, record->end);
 }
