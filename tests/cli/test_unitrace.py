@@ -161,6 +161,7 @@ class Stalls(unittest.TestCase):
         text = original.read_text()
         for copy in ["\ufeff" + text.lstrip().replace("\n", "\r\n"), text.replace(", ", ";"),
                      text.replace(", ", "\t"), text.replace("\n", "\n\n"), text.rstrip(),
+                     text.replace("\n", "\r"), re.sub(r"(?m)^(.+?), (.+)$", r"\2, \1", text),
                      text.replace("Kernel, IP[Address]", "KERNEL, ip[address]")]:
             self.assertEqual(tasks(written(copy)), tasks(original))
 
@@ -189,6 +190,15 @@ class Faults(unittest.TestCase):
         self.assertIn("line 6", findings(written(text.replace(" 258,", " 2?8,")))["unexpected-layout"]["evidence"][0])
         done = hotpane("report", "hotspots", written(text.replace(", 10,", ", 1.000,")), status=2)
         self.assertIn('line 5: "1.000"', done.stderr)
+
+    def test_rows_under_a_damaged_title_do_not_go_to_the_kernel_before(self):
+        text = (OWN / "stall-2.4.csv").read_text().replace('KernelId\n"mm_private"', 'Kern\n"mm_private"')
+        self.assertEqual(tasks(written(text))["mm_naive"]["samples"], 240)
+        self.assertIn("unexpected-layout", findings(written(text)))
+
+    def test_a_missing_column_is_named(self):
+        text = (OWN / "sampling-2.3.csv").read_text().replace("GpuTime[ns]", "Length")
+        self.assertIn("GpuTime[ns]", hotpane("report", "hotspots", written(text), status=2).stderr)
 
     def test_a_table_with_no_rows_opens(self):
         text = (OWN / "stall-2.3.csv").read_text()

@@ -10,7 +10,7 @@ enum content {
     HAS_COUNTERS = 4,
     HAS_STALLS = 8,
     HAS_TRACE = 16,
-    HAS_DENIAL = 32,
+    HAS_HINT = 32, /* a message or title that only unitrace prints */
 };
 
 enum {
@@ -95,7 +95,7 @@ static unsigned survey(const struct input *input, unsigned enough)
         [LOG_TIMELINE] = HAS_TIMELINE,
         [LOG_COUNTERS_HEADER] = HAS_COUNTERS,
         [LOG_STALLS_HEADER] = HAS_STALLS,
-        [LOG_DENIED] = HAS_DENIAL,
+        [LOG_DENIED] = HAS_HINT,
     };
     unsigned content = 0;
     struct log_line line = {input};
@@ -104,6 +104,8 @@ static unsigned survey(const struct input *input, unsigned enough)
         content |= content_of_line[line.kind];
         if (line.kind == LOG_BANNER && log_find(&line, "= Device Timing Summary ="))
             content |= HAS_TIMING;
+        if (log_is_device_banner(&line))
+            content |= HAS_HINT;
     }
     return content;
 }
@@ -124,7 +126,7 @@ static bool is_own_trace(const struct input *input)
 static unsigned content_of(const struct input *input, unsigned enough)
 {
     const unsigned content = survey(input, enough);
-    return !content && is_own_trace(input) ? HAS_TRACE : content & ~(unsigned)HAS_DENIAL;
+    return !content && is_own_trace(input) ? HAS_TRACE : content & ~(unsigned)HAS_HINT;
 }
 
 static bool differ(int64_t a, int64_t b)
@@ -134,7 +136,7 @@ static bool differ(int64_t a, int64_t b)
 
 static bool are_of_one_run(const struct input *first, const struct input *second)
 {
-    const unsigned any = ~(unsigned)HAS_DENIAL;
+    const unsigned any = ~(unsigned)HAS_HINT;
     const struct file_identity a = unitrace_identify(first);
     const struct file_identity b = unitrace_identify(second);
     if (differ(a.rank, b.rank) || differ(a.pid, b.pid) || differ(a.folder, b.folder))

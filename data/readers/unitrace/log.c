@@ -27,42 +27,63 @@ const char *log_find(const struct log_line *line, const char *text)
     return NULL;
 }
 
-static bool has_first_cell(const struct log_line *line, size_t start, const char *name)
+static bool is_cell_at(const struct log_line *line, size_t start, const char *name)
 {
     if (!has_at(line, start, name))
         return false;
     size_t at = start + strlen(name);
     while (at < line->length && is_one_of(line->at[at], "\" "))
         at++;
-    return at < line->length && is_one_of(line->at[at], DELIMITERS);
+    return at == line->length || is_one_of(line->at[at], DELIMITERS);
 }
 
-static enum log_line_kind header_kind(const struct log_line *line, size_t start)
+static bool has_cell(const struct log_line *line, const char *name)
+{
+    bool is_cell_start = true;
+    for (size_t at = 0; at < line->length; at++) {
+        if (is_cell_start && is_cell_at(line, at, name))
+            return true;
+        is_cell_start = is_one_of(line->at[at], DELIMITERS) ||
+                        (is_cell_start && is_one_of(line->at[at], "\" "));
+    }
+    return false;
+}
+
+/* A quick test, since every line of every text file is asked. */
+static bool may_be_header(const struct log_line *line, size_t start)
 {
     static const char *const first_cells[] = {"Kernel", "Source", "GpuTime[ns]", "SubDeviceId",
                                               "Function"};
+    static const char *const units[] = {"[Events]", "[ns]", "(ns)"};
+    for (size_t i = 0; i < COUNT_OF(first_cells); i++)
+        if (is_cell_at(line, start, first_cells[i]))
+            return true;
+    for (size_t i = 0; i < COUNT_OF(units); i++)
+        if (memmem(line->at, line->length, units[i], strlen(units[i])))
+            return true;
+    return false;
+}
+
+static enum log_line_kind header_kind(const struct log_line *line)
+{
     static const struct {
-        const char *first_cell; /* NULL for any */
-        const char *columns[2];
+        const char *cell;
+        const char *mentions[2];
         enum log_line_kind kind;
     } headers[] = {
         {"Kernel", {"IP[Address]", "[Events]"}, LOG_STALLS_HEADER},
         {"Source", {"Offset", "[Events]"}, LOG_STALLS_HEADER},
-        {NULL, {"GpuTime[ns]", "GpuTime[ns]"}, LOG_COUNTERS_HEADER},
+        {"GpuTime[ns]", {"GpuTime", "GpuTime"}, LOG_COUNTERS_HEADER},
         {"Kernel", {"Calls", "Time (ns)"}, LOG_TIMING_HEADER},
         {"Kernel", {"Spill Memory", "Per Thread"}, LOG_PROPERTIES_HEADER},
         {"Kernel", {"Pid", "KernelId"}, LOG_KERNEL_HEADER},
         {"Kernel", {"GlobalInstanceId", "GlobalInstanceId"}, LOG_KERNEL_HEADER},
         {"Kernel", {"Active[Events]", "Stall[Events]"}, LOG_STALLS_HEADER},
-        {NULL, {"Calls", "(ns)"}, LOG_FOREIGN_HEADER},
+        {"Calls", {"(ns)", "(%)"}, LOG_FOREIGN_HEADER},
     };
-    const char *first_cell = NULL;
-    for (size_t i = 0; i < COUNT_OF(first_cells) && !first_cell; i++)
-        if (has_first_cell(line, start, first_cells[i]))
-            first_cell = first_cells[i];
-    for (size_t i = 0; first_cell && i < COUNT_OF(headers); i++)
-        if ((!headers[i].first_cell || string_equal(first_cell, headers[i].first_cell)) &&
-            log_find(line, headers[i].columns[0]) && log_find(line, headers[i].columns[1]))
+    for (size_t i = 0; i < COUNT_OF(headers); i++)
+        if (has_cell(line, headers[i].cell) && log_find(line, headers[i].mentions[0]) &&
+            log_find(line, headers[i].mentions[1]))
             return headers[i].kind;
     return LOG_OTHER;
 }
@@ -95,7 +116,9 @@ static enum log_line_kind classify(const struct log_line *line)
         has_at(line, line->length - strlen(timeline_end), timeline_end) &&
         memmem(line->at, line->length, " (append) ", strlen(" (append) ")))
         return LOG_TIMELINE;
-    return line->at[0] == '[' ? message_kind(line) : header_kind(line, start);
+    if (line->at[0] == '[')
+        return message_kind(line);
+    return may_be_header(line, start) ? header_kind(line) : LOG_OTHER;
 }
 
 bool log_next(struct log_line *line)
@@ -107,8 +130,17 @@ bool log_next(struct log_line *line)
     if (line->next >= input->size)
         return false;
     const char *at = (const char *)input->data + line->next;
-    const char *newline = memchr(at, '\n', input->size - line->next);
-    const char *end = newline ? newline : (const char *)input->data + input->size;
+    if (line->newline <= line->next) {
+        const char *found = memchr(at, '\n', input->size - line->next);
+        line->newline = found ? line->next + (size_t)(found - at) : input->size;
+    }
+    /* A lone carriage return ends a line too: progress bars leave them. */
+    const size_t rest = line->newline - line->next;
+    const char *end = memchr(at, '\r', rest);
+    while (end && end + 1 < at + rest && end[1] == '\r')
+        end++;
+    if (!end || end + 1 == at + rest)
+        end = at + rest;
     line->next += (size_t)(end - at) + 1;
     line->number++;
     while (at < end && *at == ' ')
@@ -124,6 +156,11 @@ bool log_next(struct log_line *line)
 bool log_is_last(const struct log_line *line)
 {
     return line->next >= line->input->size;
+}
+
+bool log_is_device_banner(const struct log_line *line)
+{
+    return line->kind == LOG_BANNER && log_find(line, "= Device #") && log_find(line, " Metrics =");
 }
 
 char log_delimiter(const struct log_line *line)

@@ -31,6 +31,7 @@ enum log_line_kind {
 struct log_line {
     const struct input *input;
     size_t next;
+    size_t newline; /* the first at or after `next`, if known */
     size_t number;
     const char *at; /* without padding or line end; no NUL follows */
     size_t length;
@@ -45,6 +46,8 @@ struct log_line {
 
 bool log_next(struct log_line *line);
 bool log_is_last(const struct log_line *line);
+/* "=== Device #0 Metrics ===" */
+bool log_is_device_banner(const struct log_line *line);
 /* Where `text` is in the line, in any letter case; NULL if it is not. */
 const char *log_find(const struct log_line *line, const char *text);
 /* The separator that a header line uses. */

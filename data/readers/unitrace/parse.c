@@ -16,6 +16,8 @@ enum {
 struct walk {
     struct parser parser;
     char naming_delimiter; /* set while the line that names a kernel is due */
+    bool is_name_in_doubt; /* a line that was not understood may have named another kernel */
+    bool awaits_table;     /* after a banner */
     size_t good_rows;
     size_t bad_rows;
     const char *first_fault;
@@ -149,6 +151,7 @@ static void read_kernel_name(struct walk *walk)
         return;
     parser->named_command = parser_command(parser, cells->at[0]);
     walk->naming_delimiter = '\0';
+    walk->is_name_in_doubt = false;
 }
 
 static void note_cut(struct parser *parser)
@@ -188,9 +191,11 @@ static void read_other_line(struct walk *walk)
         parser->bad_cell = NULL;
         if (parser_read_row(parser)) {
             walk->good_rows++;
+            walk->is_name_in_doubt = false;
             return;
         }
     }
+    walk->is_name_in_doubt |= log_find(line, "Kernel") != NULL;
     /* Anything that does not resemble a row is the program's own output. */
     const bool resembles_row = is_in_table && line->cells.count > 1 &&
                                parser->table.kind != LOG_PROPERTIES_HEADER &&
@@ -225,6 +230,7 @@ static bool read_line(struct walk *walk)
         return true;
     case LOG_BANNER:
         read_banner(parser);
+        walk->awaits_table |= log_is_device_banner(line);
         return true;
     case LOG_TOTAL:
         read_total(parser);
@@ -252,8 +258,28 @@ static bool read_line(struct walk *walk)
         return true;
     default:
         walk->naming_delimiter = '\0';
+        walk->awaits_table = false;
+        if (walk->is_name_in_doubt)
+            parser->named_command = 0;
         return start_table(parser);
     }
+}
+
+static bool report_missing_table(const struct walk *walk)
+{
+    const struct parser *parser = &walk->parser;
+    const char *name = parser->line.input->name;
+    static const char fault[] = "no table with the columns Kernel and GpuTime[ns] or IP[Address] "
+                                "follows unitrace's \"Device Metrics\" title";
+    if (!walk->awaits_table)
+        return true;
+    if (!walk->good_rows)
+        return error_set(&parser->recording->load->error,
+                         "%s: %s. Open the whole file as unitrace wrote it.", name, fault);
+    const uint32_t gap = gap_open(parser->profile, CAUSE_UNEXPECTED_LAYOUT, name);
+    gap_add_evidence(parser->profile, gap, "In %s, %s.", name, fault);
+    gap_set_fix(parser->profile, gap, "Check that the file is whole and as unitrace wrote it.");
+    return true;
 }
 
 static bool report_bad_rows(const struct walk *walk)
@@ -287,7 +313,7 @@ bool unitrace_parse(struct recording *recording, const struct input *input, uint
                    (parser->line.number % PROGRESS_STEP ||
                     load_progress(recording->load, "Reading", parser->line.next, input->size));
     parser_end_launch(parser);
-    is_sound = is_sound && report_bad_rows(&walk);
+    is_sound = is_sound && report_bad_rows(&walk) && report_missing_table(&walk);
     log_free(&parser->line);
     free_table(&parser->table);
     text_free(&parser->name);

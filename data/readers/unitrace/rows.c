@@ -116,7 +116,7 @@ static bool split_properties(struct parser *parser, string_list *values)
 {
     struct log_line *line = &parser->line;
     const uint32_t wanted = parser->table.width - 1;
-    if (line->cells.count < 2 || !wanted)
+    if (line->cells.count < 2 || !wanted || parser->table.columns[ROLE_KERNEL] != 1)
         return false;
     char *last =
         line->cell_text.bytes + (line->cells.at[line->cells.count - 1] - line->cell_text.bytes);
@@ -284,6 +284,10 @@ bool parser_read_row(struct parser *parser)
     if (!count || count < table->width || (count > table->width && !may_be_split))
         return false;
     join_name(parser, count - table->width + 1);
+    if (table->columns[ROLE_KERNEL] > 1) {
+        text_truncate(&parser->name, 0);
+        text_add(&parser->name, cell(parser, ROLE_KERNEL));
+    }
     if (table->kind == LOG_TIMING_HEADER)
         return read_timing(parser);
     return table->kind == LOG_COUNTERS_HEADER ? read_counters(parser) : read_stalls(parser);
