@@ -193,8 +193,7 @@ class Faults(unittest.TestCase):
 
     def test_rows_under_a_damaged_title_do_not_go_to_the_kernel_before(self):
         text = (OWN / "stall-2.4.csv").read_text().replace('KernelId\n"mm_private"', 'Kern\n"mm_private"')
-        self.assertEqual(tasks(written(text))["mm_naive"]["samples"], 240)
-        self.assertIn("unexpected-layout", findings(written(text)))
+        self.assertIn("does not fit its table", hotpane("report", "hotspots", written(text), status=2).stderr)
 
     def test_a_missing_column_is_named(self):
         text = (OWN / "sampling-2.3.csv").read_text().replace("GpuTime[ns]", "Length")

@@ -192,7 +192,7 @@ static bool read_bundle(struct load *load, const struct bundle *bundle)
 }
 
 const struct reader unitrace_reader = {
-    .name = "unitrace",
+    .name = "Intel unitrace",
     .recognises = unitrace_is_log,
     .joins = unitrace_joins,
     .read = read_bundle,
