@@ -5,10 +5,12 @@ import functools
 import lzma
 import posixpath
 import re
+import shutil
 import unittest
 from collections import Counter, defaultdict
+from itertools import takewhile
 
-from support import corpus, doctor, findings, hotspots, report, total, unpacked
+from support import corpus, doctor, findings, hotspots, report, require, total, unpacked
 
 csv.field_size_limit(1 << 30)
 
@@ -250,3 +252,65 @@ class Figures(unittest.TestCase):
         self.assertEqual(total(rows, "samples"), 91)
 
 
+
+
+class Assembly(unittest.TestCase):
+    KERNELS = [("matrix-small", "multiply_naive"), ("matrix-small", "multiply_coalesced"),
+               ("matrix-no-lineinfo", "multiply_naive"), ("matrix-debug", "multiply_naive"),
+               ("softmax-triton", "row_softmax"), ("softmax-triton", "vectorized_elementwise_kernel")]
+
+    def pairs(self, name, kernel, path):
+        """Our text and the page's, for every instruction of the kernel."""
+        rows = page(name, "sass")
+        first = next(i for i, row in enumerate(rows) if row[0] == "Kernel Name" and kernel in row[1])
+        theirs = [row[1].split() for row in takewhile(lambda row: row[0] != "Kernel Name", rows[first + 2:])]
+        ours = report("source", recording(name), "--group-by", "address", "--source-object",
+                      f"computing-task={kernel}", env={"PATH": path})["rows"]
+        self.assertEqual([int(row["address"], 16) for row in ours], list(range(0, 16 * len(theirs), 16)))
+        return [(row["instruction"].split(), words) for row, words in zip(ours, theirs)]
+
+    def test_guards_and_mnemonics(self):
+        for name, kernel in self.KERNELS:
+            with self.subTest(name, kernel=kernel):
+                for ours, theirs in self.pairs(name, kernel, "/nonexistent"):
+                    guard_and_mnemonic = theirs[:2 if theirs[0].startswith("@") else 1]
+                    self.assertEqual(ours, [word.split(".")[0] for word in guard_and_mnemonic])
+
+    def test_nvdisasm_adds_the_operands(self):
+        require("nvdisasm")
+        path = posixpath.dirname(shutil.which("nvdisasm"))
+        for ours, theirs in self.pairs("matrix-small", "multiply_naive", path):
+            # The page gives a branch's target as an address, and leaves out register reuse.
+            if "BRA" not in theirs:
+                self.assertEqual([word.replace(".reuse", "") for word in ours], theirs)
+
+
+class Series(unittest.TestCase):
+    # The column, and the replay that recorded it.
+    COUNTERS = {"l1_throughput": ("SM_A.TriageCompute.l1tex__throughput" + ELAPSED, 0),
+                "dram_throughput": ("FBSP.TriageCompute.dramc__throughput" + ELAPSED, 0),
+                "stall.barrier": ("pmsampling:smsp__warps_issue_stalled_barrier.avg", 1),
+                "stall.lg_throttle": ("pmsampling:smsp__warps_issue_stalled_lg_throttle.avg", 2)}
+    STEP = 20000
+
+    def test_every_point_within_a_launch(self):
+        def instances(cell):
+            return [(int(time), number(value))
+                    for time, value in re.findall(r"(\d+) \(\+\d+\): ([\d,.]+)", cell)]
+
+        ours = defaultdict(list)
+        for row in report("counters", recording("matrix-pm"))["rows"]:
+            ours[row["launch"], row["counter"]].append((round(row["time_in_launch"] * 1e9), row["value"]))
+        header, _, *launches = page("matrix-pm", "instances")
+        for launch, row in enumerate(launches):
+            cells = dict(zip(header, row))
+            for counter, (column, replay) in self.COUNTERS.items():
+                [(start, _)] = instances(cells[f"profiler__timestamp_workload_start_{replay}"])
+                [(end, _)] = instances(cells[f"profiler__timestamp_workload_end_{replay}"])
+                theirs = [(time - start, value) for time, value in instances(cells[column])
+                          if start < time < end + self.STEP]
+                with self.subTest(counter, launch=launch):
+                    self.assertTrue(theirs)
+                    self.assertEqual([time for time, _ in ours[launch, counter]], [time for time, _ in theirs])
+                    for (_, value), (_, expected) in zip(ours[launch, counter], theirs):
+                        self.assertAlmostEqual(value, expected, delta=0.0051)

@@ -38,7 +38,8 @@ static const char *tidy_ptx(struct profile *profile, struct slice line)
     const bool has_semicolon = string_ends_with(text.bytes, ";");
     const char *tidy = profile_intern_bytes(profile, text.bytes, text.length - has_semicolon);
     text_free(&text);
-    return tidy;
+    /* A kernel's set-up code is put down to the brace that opens it. */
+    return string_equal(tidy, "{") ? NULL : tidy;
 }
 
 static const char *ptx_at(const struct code *code, struct ptx *ptx,
