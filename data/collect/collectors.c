@@ -165,11 +165,16 @@ static const struct symptom symptoms[] = {
      "Use `--collector perf`, or ask an administrator for `sysctl kernel.yama.ptrace_scope=0`."},
 };
 
-const struct collector *collector_named(const char *name)
+const struct collector *collector_named(const char *name, struct error *error)
 {
     for (size_t i = 0; i < collector_count; i++)
         if (string_equal(collectors[i].name, name))
             return &collectors[i];
+    struct text names = {0};
+    for (size_t i = 0; i < collector_count; i++)
+        text_printf(&names, "%s%s", i ? ", " : "", collectors[i].name);
+    error_set(error, "--collector %s: not known. Choose from %s.", name, text_string(&names));
+    text_free(&names);
     return NULL;
 }
 

@@ -3,6 +3,7 @@
 #define HOTPANE_DATA_COLLECT_COLLECTORS_H
 
 #include "model/base/arena.h"
+#include "model/base/error.h"
 
 enum analysis {
     ANALYSIS_HOTSPOTS,
@@ -80,7 +81,8 @@ extern const struct vendor_info vendors[VENDOR_COUNT];
 extern const struct collector collectors[];
 extern const size_t collector_count;
 
-const struct collector *collector_named(const char *name);
+/* NULL with `error` set. */
+const struct collector *collector_named(const char *name, struct error *error);
 bool collector_is_installed(const struct collector *collector);
 /* How to get one that is not on PATH. */
 const char *collector_install_advice(struct arena *arena, const struct collector *collector);

@@ -7,7 +7,7 @@
 
 struct writer {
     struct plan *plan;
-    const struct request *request;
+    const struct collect_request *request;
     const char *directory;
     const char *launch_count;
 };
@@ -57,7 +57,7 @@ static const char *expand(const struct writer *writer, const char *pattern)
     return expanded;
 }
 
-static bool user_gives(const struct request *request, const char *flag)
+static bool user_gives(const struct collect_request *request, const char *flag)
 {
     const size_t length = strlen(flag);
     for (uint32_t i = 0; i < request->collector_arguments.count; i++) {
@@ -79,7 +79,7 @@ static bool names_mode(const string_list *words)
     return false;
 }
 
-static bool is_overridden(const struct request *request, struct setting setting)
+static bool is_overridden(const struct collect_request *request, struct setting setting)
 {
     if (string_equal(setting.flag, "-knob"))
         return strstr(setting.value, "profiling-mode=") &&
@@ -118,7 +118,7 @@ static bool refuse(const struct plan *plan, const char *flag, const char *value,
 static bool add_limits(struct writer *writer, const struct recipe *recipe, struct error *error)
 {
     struct plan *plan = writer->plan;
-    const struct request *request = writer->request;
+    const struct collect_request *request = writer->request;
     const char *count = string_or(request->launch_count, recipe->default_launch_count);
     writer->launch_count = string_equal(count, "0") ? NULL : count;
     if (request->kernel && !recipe->kernel.flag)
@@ -150,7 +150,7 @@ static bool is_implied(const struct recipe *recipe, const char *knob)
     return false;
 }
 
-static bool add_vtune_flags(struct plan *plan, const struct request *request,
+static bool add_vtune_flags(struct plan *plan, const struct collect_request *request,
                             const struct recipe *recipe, struct error *error)
 {
     const bool is_vtune = plan->collector->knob_flag != NULL;
@@ -177,7 +177,8 @@ static const char *absolute(struct arena *arena, const char *path)
     return path;
 }
 
-bool plan_write_command(struct plan *plan, const struct request *request, struct error *error)
+bool plan_write_command(struct plan *plan, const struct collect_request *request,
+                        struct error *error)
 {
     const struct collector *collector = plan->collector;
     const struct recipe *recipe = &collector->recipes[plan->analysis];

@@ -18,7 +18,7 @@ static bool suits(const struct collector *collector, enum analysis analysis,
 }
 
 /* VTune's own flags call for VTune; then a GPU that is here counts; then the table's order. */
-static const struct collector *choose_collector(const struct request *request,
+static const struct collector *choose_collector(const struct collect_request *request,
                                                 enum analysis analysis,
                                                 const struct program *program, bool needs_device)
 {
@@ -43,7 +43,7 @@ static const struct collector *choose_collector(const struct request *request,
     return best;
 }
 
-static enum analysis choose_analysis(struct plan *plan, const struct request *request,
+static enum analysis choose_analysis(struct plan *plan, const struct collect_request *request,
                                      const struct program *program)
 {
     const bool wants_gpu = program->vendor || request->kernel || request->launch_count;
@@ -102,22 +102,16 @@ static bool fail_without_collector(struct plan *plan, const struct program *prog
 
 static bool take_named_collector(struct plan *plan, const char *name, struct error *error)
 {
-    plan->collector = collector_named(name);
-    if (!plan->collector) {
-        struct text names = {0};
-        for (size_t i = 0; i < collector_count; i++)
-            text_printf(&names, "%s%s", i ? ", " : "", collectors[i].name);
-        error_set(error, "--collector %s: not known. Choose from %s.", name, text_string(&names));
-        text_free(&names);
+    plan->collector = collector_named(name, error);
+    if (!plan->collector)
         return false;
-    }
     return collector_is_installed(plan->collector) ||
            error_set(error, "--collector %s: not on PATH. %s", name,
                      collector_install_advice(&plan->arena, plan->collector));
 }
 
-static bool choose(struct plan *plan, const struct request *request, const struct program *program,
-                   struct error *error)
+static bool choose(struct plan *plan, const struct collect_request *request,
+                   const struct program *program, struct error *error)
 {
     if (request->collector && !take_named_collector(plan, request->collector, error))
         return false;
@@ -157,7 +151,7 @@ static void warn_of_build(struct plan *plan, const struct program *program)
                               code, program->name, flags));
 }
 
-bool plan_make(struct plan *plan, const struct request *request, struct error *error)
+bool plan_make(struct plan *plan, const struct collect_request *request, struct error *error)
 {
     *plan = (struct plan){0};
     if (!request->program.count)

@@ -6,7 +6,7 @@
 #include "model/base/error.h"
 
 /* All but `program` may be NULL or empty. */
-struct request {
+struct collect_request {
     string_list program; /* and its arguments */
     const char *analysis;
     const char *collector;
@@ -30,12 +30,13 @@ struct plan {
 };
 
 /* Changes nothing on disk. Call plan_free whatever this returns. */
-bool plan_make(struct plan *plan, const struct request *request, struct error *error);
+bool plan_make(struct plan *plan, const struct collect_request *request, struct error *error);
 /* The command as a shell would take it. */
 const char *plan_command_text(struct plan *plan);
 void plan_free(struct plan *plan);
 
 /* In command.c: fills in `command`, once the collector and the directory are chosen. */
-bool plan_write_command(struct plan *plan, const struct request *request, struct error *error);
+bool plan_write_command(struct plan *plan, const struct collect_request *request,
+                        struct error *error);
 
 #endif

@@ -37,6 +37,7 @@ struct trial {
     struct arena *arena;
     const struct collector *collector;
     enum analysis analysis;
+    const string_list *collector_arguments;
     const struct sample_program *sample;
     const char *directory;
     const char *program;
@@ -151,15 +152,19 @@ static struct proof record_sample(struct trial *trial)
 {
     const struct collector *collector = trial->collector;
     const bool by_kernel = trial->analysis == ANALYSIS_GPU_HOTSPOTS;
-    const char *leave_no_trace = collector->leave_no_trace;
-    const struct request request = {
+    string_list arguments = {0};
+    if (collector->leave_no_trace)
+        VEC_PUSH(&arguments, collector->leave_no_trace);
+    for (uint32_t i = 0; i < trial->collector_arguments->count; i++)
+        VEC_PUSH(&arguments, trial->collector_arguments->at[i]);
+    const struct collect_request request = {
         {&trial->program, 1},
         analyses[trial->analysis].name,
         collector->name,
         path_join(trial->arena, trial->directory, "result"),
         .kernel = by_kernel ? trial->sample->kernel : NULL,
         .launch_count = by_kernel ? "1" : NULL,
-        .collector_arguments = {&leave_no_trace, leave_no_trace != NULL},
+        .collector_arguments = arguments,
     };
     struct plan plan;
     int status = -1;
@@ -179,11 +184,12 @@ static struct proof record_sample(struct trial *trial)
         proof.fix = "Run `hotpane collect` to see all that the collector prints.";
     }
     plan_free(&plan);
+    VEC_FREE(&arguments);
     return proof;
 }
 
 struct proof proof_run(struct arena *arena, const struct collector *collector,
-                       enum analysis analysis)
+                       enum analysis analysis, const string_list *collector_arguments)
 {
     if (!collector_is_installed(collector))
         return (struct proof){READINESS_NOT_READY,
@@ -192,7 +198,7 @@ struct proof proof_run(struct arena *arena, const struct collector *collector,
     const struct obstacle obstacle = machine_obstacle(arena, collector, analysis);
     if (obstacle.cause)
         return (struct proof){READINESS_NOT_READY, obstacle.cause, obstacle.fix};
-    struct trial trial = {arena, collector, analysis};
+    struct trial trial = {arena, collector, analysis, collector_arguments};
     trial.sample = analysis == ANALYSIS_HOTSPOTS        ? &cpu_sample
                    : collector->vendor == VENDOR_NVIDIA ? &cuda_sample
                                                         : NULL;

@@ -19,6 +19,6 @@ struct proof {
 
 /* Works in a temporary folder. The arena holds the texts. */
 struct proof proof_run(struct arena *arena, const struct collector *collector,
-                       enum analysis analysis);
+                       enum analysis analysis, const string_list *collector_arguments);
 
 #endif

@@ -182,4 +182,4 @@ static bool read_reports(struct load *load, const struct bundle *bundle)
     return is_sound;
 }
 
-const struct reader vtune_report_reader = {"VTune report", recognises, joins, read_reports};
+const struct reader vtune_report_reader = {"Intel VTune reports", recognises, joins, read_reports};
