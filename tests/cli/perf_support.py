@@ -18,7 +18,7 @@ def stacks(result, *arguments, **options):
     """{(outermost function, ..., innermost): samples}; an unknown function is None."""
     found = Counter()
     for row in report("callstacks", result, *arguments, **options)["rows"]:
-        found[tuple(frame["function"] for frame in row["stack"])] += row["values"].get("samples", 0)
+        found[tuple(reversed(row["stack"]))] += row["values"].get("samples", 0)
     return found
 
 

@@ -7,7 +7,7 @@
 
 enum {
     SMALLEST_CACHE_BITS = 8,
-    LARGEST_CACHE_BITS = 17,
+    LARGEST_CACHE_BITS = 19,
 };
 
 static const char deleted[] = " (deleted)";
@@ -18,7 +18,7 @@ void perf_places_prepare(struct perf_recording *recording)
     while (bits < LARGEST_CACHE_BITS && recording->sample_count >> bits)
         bits++;
     recording->places = alloc_zeroed((size_t)1 << bits, sizeof *recording->places);
-    recording->place_shift = 64 - bits;
+    recording->place_mask = ((size_t)1 << bits) - 1;
 }
 
 static bool starts_with_any(const char *path, const char *const *prefixes, size_t count)

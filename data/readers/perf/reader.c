@@ -3,13 +3,20 @@
 #include <inttypes.h>
 
 #include "data/readers/perf/recording.h"
+#include "data/readers/perf/stack_tree.h"
 #include "data/readers/reader.h"
 #include "model/base/text.h"
 
 struct sampling {
     struct perf_recording *recording;
     struct number_map thread_tracks;
-    struct perf_frames frames;
+    struct stack_tree tree;
+    /* The samples that wait for their stacks. One record may make several rows of the profile. */
+    uint32_t waiting;
+    struct perf_frames frames[STACK_TREE_BATCH];
+    uint32_t first_rows[STACK_TREE_BATCH];
+    uint32_t locations_used;
+    uint32_t locations[2 * PERF_FRAME_LIMIT];
 };
 
 static bool recognises(const struct input *input)
@@ -53,7 +60,7 @@ static void survey_record(void *context, const struct perf_record *record)
         recording->throttles++;
         break;
     case RECORD_DEFERRED_CHAIN:
-        perf_stacks_keep_deferred(recording, body);
+        perf_chains_keep_deferred(recording, body);
         break;
     case RECORD_EVENT:
         perf_header_add_piped_event(header, body);
@@ -97,6 +104,23 @@ static uint32_t thread_track(struct sampling *sampling, const struct perf_sample
     return *track;
 }
 
+static void finish_batch(struct sampling *sampling)
+{
+    struct profile *profile = sampling->recording->profile;
+    const uint32_t count = sampling->waiting;
+    struct call_path paths[STACK_TREE_BATCH] = {0};
+    for (uint32_t i = 0; i < count; i++)
+        paths[i] = (struct call_path){sampling->frames[i].locations, sampling->frames[i].count};
+    stack_tree_merge(&sampling->tree, profile, paths, count);
+    for (uint32_t i = 0; i < count; i++) {
+        const uint32_t end = i + 1 < count ? sampling->first_rows[i + 1] : profile->samples.count;
+        for (uint32_t row = sampling->first_rows[i]; row < end; row++)
+            profile->samples.at[row].stack = paths[i].stack;
+        perf_stack_gaps_add(sampling->recording, paths[i].stack, &sampling->frames[i]);
+    }
+    sampling->waiting = sampling->locations_used = 0;
+}
+
 static void add_sample(void *context, const struct perf_record *record)
 {
     if (record->type != PERF_RECORD_SAMPLE)
@@ -108,8 +132,12 @@ static void add_sample(void *context, const struct perf_record *record)
         recording->unreadable_samples++;
         return;
     }
+    struct perf_frames *frames = &sampling->frames[sampling->waiting];
+    frames->locations = sampling->locations + sampling->locations_used;
+    perf_chains_read(recording, record, &sample, frames);
+    sampling->locations_used += frames->count;
+    sampling->first_rows[sampling->waiting++] = recording->profile->samples.count;
     const struct sample row = {
-        .stack = perf_stacks_add(recording, record, &sample, &sampling->frames),
         .track = thread_track(sampling, &sample),
         .is_timed = sample.time && sample.time <= TIME_LIMIT,
         .time = (int64_t)MIN(sample.time, TIME_LIMIT),
@@ -119,6 +147,8 @@ static void add_sample(void *context, const struct perf_record *record)
         recording->last_time = MAX(recording->last_time, sample.time);
     }
     perf_events_add_sample(recording, &sample, &row);
+    if (sampling->waiting == STACK_TREE_BATCH || sampling->locations_used > PERF_FRAME_LIMIT)
+        finish_batch(sampling);
 }
 
 static bool read_samples(struct perf_recording *recording)
@@ -127,7 +157,6 @@ static bool read_samples(struct perf_recording *recording)
     const bool has_times = history->first_time && history->last_time <= TIME_LIMIT;
     recording->first_time = has_times ? history->first_time : UINT64_MAX;
     recording->last_time = has_times ? history->last_time : 0;
-    recording->first_stack = recording->profile->stacks.count;
     perf_events_prepare(recording);
     perf_places_prepare(recording);
     VEC_RESERVE(&recording->profile->samples, recording->sample_count);
@@ -136,6 +165,8 @@ static bool read_samples(struct perf_recording *recording)
     sampling->recording = recording;
     const bool is_read = perf_records_visit(recording->load, &recording->header, "Reading samples",
                                             add_sample, sampling);
+    finish_batch(sampling);
+    stack_tree_free(&sampling->tree);
     number_map_free(&sampling->thread_tracks);
     free(sampling);
     return is_read;
@@ -204,7 +235,6 @@ static void free_recording(struct perf_recording *recording)
     VEC_FREE(&recording->kernel_locations);
     VEC_FREE(&recording->jit_locations);
     number_map_free(&recording->jit_sections);
-    free(recording->stack_slots);
     number_map_free(&recording->deferred_rows);
     VEC_FREE(&recording->deferred_chains);
     number_map_free(&recording->walk_gaps);

@@ -25,8 +25,7 @@ struct perf_frames {
     uint32_t count;
     enum perf_stack_end end;
     uint32_t walk_start; /* where a walk of the user's frame pointers began */
-    uint32_t locations[PERF_FRAME_LIMIT];
-    uint32_t hashes[PERF_FRAME_LIMIT]; /* of the stack that ends at each */
+    uint32_t *locations; /* with room for PERF_FRAME_LIMIT */
 };
 
 struct perf_place {
@@ -58,15 +57,12 @@ struct perf_recording {
 
     /* places.c */
     struct perf_place *places; /* a cache */
-    uint32_t place_shift;
+    size_t place_mask;
     index_list kernel_locations;
     VEC(struct perf_jit_location) jit_locations;
     struct number_map jit_sections;
 
-    /* stacks.c */
-    struct perf_stack_slot *stack_slots;
-    size_t stack_capacity;
-    uint32_t first_stack;
+    /* chains.c */
     struct number_map deferred_rows;
     VEC(uint64_t) deferred_chains; /* each is a length and its addresses */
     uint32_t longest_chain;
@@ -103,21 +99,24 @@ uint32_t perf_place_find(struct perf_recording *recording, uint32_t ranges, uint
 uint32_t perf_place_outside(struct perf_recording *recording, const struct perf_sample *sample,
                             uint16_t misc);
 
-/* None if no mapping covers the address. */
+/* None if no mapping covers the address. A return address stands for the call just before it. */
 static inline uint32_t perf_place(struct perf_recording *recording, uint32_t ranges,
-                                  uint64_t address)
+                                  uint64_t address, bool is_return)
 {
-    const uint64_t hash = (address ^ (uint64_t)ranges << 32) * 0x9e3779b97f4a7c15U;
-    struct perf_place *place = &recording->places[hash >> recording->place_shift];
+    /* The places of one page lie together in the cache, and its calls closer still. */
+    address -= is_return;
+    const uint64_t page = (address >> 12 ^ (uint64_t)ranges << 32) * 0x9e3779b97f4a7c15U >> 40;
+    struct perf_place *place =
+        &recording->places[(page + (address >> (is_return ? 2 : 0))) & recording->place_mask];
     if (place->address != address || place->ranges != ranges)
         *place = (struct perf_place){address, ranges, perf_place_find(recording, ranges, address)};
     return place->location;
 }
 
-/* stacks.c */
-void perf_stacks_keep_deferred(struct perf_recording *recording, struct cursor body);
-uint32_t perf_stacks_add(struct perf_recording *recording, const struct perf_record *record,
-                         const struct perf_sample *sample, struct perf_frames *frames);
+/* chains.c */
+void perf_chains_keep_deferred(struct perf_recording *recording, struct cursor body);
+void perf_chains_read(struct perf_recording *recording, const struct perf_record *record,
+                      const struct perf_sample *sample, struct perf_frames *frames);
 
 /* unwind.c: adds the user's frames, from the sample's registers and its dump of the stack. */
 void perf_unwind(struct perf_recording *recording, const struct perf_sample *sample,

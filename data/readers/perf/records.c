@@ -7,6 +7,7 @@ enum {
     PIECE_SIZE = 1 << 22,  /* read between two reports of progress */
     WINDOW_SIZE = 1 << 18, /* holds several of the longest records */
     READ_AHEAD = 2048,
+    CACHE_LINE = 64,
     /* Real stack dumps shrink a few hundred times, and a real record never below a byte. */
     GROWTH_LIMIT = 4000,
     GROWTH_ALLOWANCE = 1 << 16,
@@ -106,12 +107,13 @@ static enum outcome unpack_piece(struct walk *walk, struct perf_record *record)
 
 static inline enum outcome step_over_record(struct walk *walk, struct cursor *bytes)
 {
-    /* Each record's size gives the place of the next, which the processor cannot foresee. */
-    __builtin_prefetch(bytes->next + MIN(bytes->left, READ_AHEAD));
     struct perf_record record;
     const enum outcome outcome = take_record(bytes, &record);
     if (outcome != WHOLE)
         return outcome;
+    /* Each record's size gives the place of the next, which the processor cannot foresee. */
+    for (size_t i = 0; i < MIN(record.body.left, READ_AHEAD / 4); i += CACHE_LINE)
+        __builtin_prefetch(bytes->next + MIN(bytes->left, READ_AHEAD + i));
     if (record.type == RECORD_COMPRESSED || record.type == RECORD_COMPRESSED_PADDED)
         return unpack_piece(walk, &record);
     /* These two are followed by a payload that their size leaves out. */

@@ -247,8 +247,8 @@ void perf_unwind(struct perf_recording *recording, const struct perf_sample *sam
     const uint32_t first = frames->count;
     enum step step = STEP_TAKEN;
     while (step == STEP_TAKEN && frames->count < PERF_FRAME_LIMIT) {
-        const uint32_t location = perf_place(
-            recording, ranges, unwinder.registers[machine->counter] - !unwinder.is_exact);
+        const uint32_t location =
+            perf_place(recording, ranges, unwinder.registers[machine->counter], !unwinder.is_exact);
         if (!location)
             break;
         frames->locations[frames->count++] = location;

@@ -1,75 +1,9 @@
-/* From a sample's chain of addresses to a row of the profile's tree of stacks. */
+/* From a sample's chain of addresses to the locations of its frames. */
 #include "data/readers/perf/recording.h"
 
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)
 
-enum {
-    SMALLEST_TABLE = 1024,
-    USUAL_CHAIN_LIMIT = PERF_MAX_STACK_DEPTH,
-};
-
-/* profile_stack finds a row by its parent's index, so each frame waits for the cache miss of the
- * one before. Here the hash is of the locations alone, and all of a chain's slots are fetched at
- * once. */
-struct perf_stack_slot {
-    uint32_t hash;
-    uint32_t stack;
-};
-
-static void make_room(struct perf_recording *recording, uint32_t extra)
-{
-    const size_t needed = recording->profile->stacks.count - recording->first_stack + (size_t)extra;
-    if (needed * 4 < recording->stack_capacity * 3)
-        return;
-    size_t capacity = MAX(recording->stack_capacity * 2, SMALLEST_TABLE);
-    while (needed * 4 >= capacity * 3)
-        capacity *= 2;
-    struct perf_stack_slot *slots = alloc_zeroed(capacity, sizeof *slots);
-    for (size_t i = 0; i < recording->stack_capacity; i++) {
-        const struct perf_stack_slot slot = recording->stack_slots[i];
-        if (!slot.stack)
-            continue;
-        size_t at = slot.hash & (capacity - 1);
-        while (slots[at].stack)
-            at = (at + 1) & (capacity - 1);
-        slots[at] = slot;
-    }
-    free(recording->stack_slots);
-    recording->stack_slots = slots;
-    recording->stack_capacity = capacity;
-}
-
-static uint32_t find_stack(struct perf_recording *recording, struct perf_frames *frames)
-{
-    make_room(recording, frames->count);
-    struct profile *profile = recording->profile;
-    struct perf_stack_slot *slots = recording->stack_slots;
-    const size_t mask = recording->stack_capacity - 1;
-    uint64_t state = 0;
-    for (uint32_t i = frames->count; i-- > 0;) {
-        state = ((state >> 32 | state << 32) + frames->locations[i]) * 0x9e3779b97f4a7c15U;
-        frames->hashes[i] = (uint32_t)(state >> 32);
-        __builtin_prefetch(&slots[frames->hashes[i] & mask]);
-    }
-    uint32_t parent = 0;
-    for (uint32_t i = frames->count; i-- > 0;) {
-        const struct stack wanted = {parent, frames->locations[i]};
-        const uint32_t hash = frames->hashes[i];
-        size_t at = hash & mask;
-        for (; slots[at].stack; at = (at + 1) & mask) {
-            const struct stack *known = &profile->stacks.at[slots[at].stack];
-            if (slots[at].hash == hash && known->parent == wanted.parent &&
-                known->location == wanted.location)
-                break;
-        }
-        if (!slots[at].stack)
-            slots[at] = (struct perf_stack_slot){hash, VEC_PUSH(&profile->stacks, wanted)};
-        parent = slots[at].stack;
-    }
-    return parent;
-}
-
-void perf_stacks_keep_deferred(struct perf_recording *recording, struct cursor body)
+void perf_chains_keep_deferred(struct perf_recording *recording, struct cursor body)
 {
     const uint64_t cookie = cursor_u64(&body);
     const uint64_t length = cursor_u64(&body);
@@ -92,7 +26,7 @@ static size_t add_context(struct perf_recording *recording, struct perf_frames *
     for (; i < length && count < PERF_FRAME_LIMIT; i++) {
         const uint64_t address = word_at(chain, i);
         const uint32_t location =
-            address < PERF_CONTEXT_MAX ? perf_place(recording, ranges, address - (i > 0)) : 0;
+            address < PERF_CONTEXT_MAX ? perf_place(recording, ranges, address, i > 0) : 0;
         /* What follows an address outside all code is not a chain of frames either. */
         if (!location)
             break;
@@ -135,7 +69,7 @@ static void add_chain(struct perf_recording *recording, const struct perf_sample
     }
     const uint32_t limit = recording->header.events.at[sample->event].chain_limit;
     recording->longest_chain = MAX(recording->longest_chain, (uint32_t)length);
-    if (length == (limit ? limit : USUAL_CHAIN_LIMIT) && length == frames->count)
+    if (length == (limit ? limit : PERF_MAX_STACK_DEPTH) && length == frames->count)
         frames->end = STACK_CHAIN_FULL;
 }
 
@@ -152,8 +86,8 @@ static void put_leaf(struct perf_frames *frames, uint32_t leaf, bool chain_start
     frames->locations[0] = leaf;
 }
 
-uint32_t perf_stacks_add(struct perf_recording *recording, const struct perf_record *record,
-                         const struct perf_sample *sample, struct perf_frames *frames)
+void perf_chains_read(struct perf_recording *recording, const struct perf_record *record,
+                      const struct perf_sample *sample, struct perf_frames *frames)
 {
     const struct perf_history *history = &recording->history;
     const unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
@@ -168,12 +102,9 @@ uint32_t perf_stacks_add(struct perf_recording *recording, const struct perf_rec
         perf_unwind(recording, sample, ranges, frames);
 
     uint32_t leaf =
-        perf_place(recording, is_in_kernel ? PERF_KERNEL_RANGES : ranges, sample->address);
+        perf_place(recording, is_in_kernel ? PERF_KERNEL_RANGES : ranges, sample->address, false);
     const bool starts_in_kernel = cursor_peek(sample->chain, 0, 8) == PERF_CONTEXT_KERNEL;
     const bool chain_starts_there = leaf && starts_in_kernel == is_in_kernel;
     leaf = leaf ? leaf : perf_place_outside(recording, sample, record->misc);
     put_leaf(frames, leaf, chain_starts_there);
-    const uint32_t stack = find_stack(recording, frames);
-    perf_stack_gaps_add(recording, stack, frames);
-    return stack;
 }
