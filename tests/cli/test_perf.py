@@ -48,7 +48,7 @@ RECURSION = SPIN + r"""
 SPIN(bottom)
 volatile int sink;
 __attribute__((noinline)) void descend(int n) { if (n) descend(n - 1); else bottom(); sink++; }
-int main(void) { while (busy(0.04)) descend(sink % 5 + 3); }
+int main(void) { for (int i = 0; busy(0.06); i++) descend(i % 5 + 3); }
 """
 DETOURS = SPIN + r"""
 #include <signal.h>

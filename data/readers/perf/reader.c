@@ -252,4 +252,4 @@ static bool read_perf(struct load *load, const struct bundle *bundle)
     return is_read;
 }
 
-const struct reader perf_reader = {"perf", recognises, .read = read_perf};
+const struct reader perf_reader = {"Linux perf", recognises, .read = read_perf};
