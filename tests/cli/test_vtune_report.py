@@ -161,6 +161,13 @@ class Gpu(unittest.TestCase):
         self.assertAlmostEqual(found["gpu-no-line-info"]["share"], 0.5 / 4.5)
         self.assertNotIn("no-source-counters", found)
 
+    def test_a_tasks_figure_on_each_line_is_not_added(self):
+        lines = saved("Computing Task,Source File,Source Line,Computing Task:Total Time,Estimated GPU Cycles\n"
+                      "k,k.cpp,3,2.5,900\nk,k.cpp,4,2.5,100\n")
+        self.assertEqual(hotspots(lines, "computing-task")[0]["values"],
+                         {"computing_task_total_time": 2.5, "estimated_gpu_cycles": 1000})
+        self.assertEqual(report("hotspots", lines)["primary"], "estimated_gpu_cycles")
+
     def test_a_summary_invents_no_launch_count(self):
         summary = saved("Elapsed Time: 8.000s\n    GPU Time: 6.500s\nXVE Array Stalled/Idle: 64.0%\n\n"
                         "    Computing Task  Total Time  Occupancy(%)\n"

@@ -239,8 +239,10 @@ static bool is_left_out(const struct csv *csv, const char *text, const struct ti
     for (uint32_t key = 0; key < KEY_COUNT; key++)
         if (csv_name_is(text, report_key_titles[key]))
             return true;
-    const bool has_letter = title->id[strspn(title->id, "0123456789")] != '\0';
-    return !has_letter || csv_name_is(text, identifiers) || string_starts_with(title->id, "of_") ||
+    /* In a summary, the level of a table stands before its titles. */
+    struct quantity level;
+    return !*title->id || quantity_split(text, &level) || csv_name_is(text, identifiers) ||
+           string_starts_with(title->id, "of_") ||
            (string_ends_with(title->id, "_total") && any_title_has(csv, "self"));
 }
 
@@ -289,7 +291,10 @@ static struct report_column define_unknown(struct profile *profile, const struct
     const bool is_amount = metric.unit == UNIT_SECONDS || metric.unit == UNIT_BYTES ||
                            metric.unit == UNIT_CYCLES ||
                            (metric.unit == UNIT_COUNT && !survey->has_fraction);
-    if (has_word(title->id, "peak max maximum") && metric.unit != UNIT_PERCENT)
+    /* A figure of the whole task, repeated on each of its lines. */
+    const bool is_repeated = family == FAMILY_GPU_CODE && survey->repeats && !survey->varies &&
+                             string_starts_with(title->id, "computing_task_");
+    if (is_repeated || (has_word(title->id, "peak max maximum") && metric.unit != UNIT_PERCENT))
         metric.combine = COMBINE_MAXIMUM;
     else if (!is_amount || has_word(title->id, "average avg mean median min minimum per"))
         metric.combine = COMBINE_MEAN;

@@ -100,6 +100,8 @@ struct survey {
     uint32_t figures;
     uint32_t words;
     bool has_fraction;
+    bool repeats;   /* two rows of one task have the same cell */
+    bool varies;    /* two have different ones */
     enum unit unit; /* written after the figures; UNIT_COUNT if none is */
 };
 

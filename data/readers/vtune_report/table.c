@@ -71,6 +71,19 @@ static void survey_cell(struct survey *survey, struct csv *csv, int column)
     csv->has_failed = false;
 }
 
+static void survey_repeats(struct survey *survey, struct number_map *last_cells,
+                           const struct csv *csv, int task_column, int column)
+{
+    const char *task = string_or(csv_text(csv, task_column), "");
+    const char *cell = string_or(csv_text(csv, column), "");
+    const uint32_t hash = (uint32_t)hash_bytes(cell, strlen(cell)) | 1;
+    uint32_t *last = number_map_slot(
+        last_cells, pair_key((uint32_t)hash_bytes(task, strlen(task)), (uint32_t)column));
+    survey->repeats |= *last == hash;
+    survey->varies |= *last && *last != hash;
+    *last = hash;
+}
+
 static void define_columns(struct reading *reading, const struct section *section)
 {
     struct profile *profile = reading->load->profile;
@@ -80,9 +93,14 @@ static void define_columns(struct reading *reading, const struct section *sectio
     struct error ignored;
     section_open(section, &ahead, &ignored);
     ahead.decimal_mark = reading->csv.decimal_mark;
-    for (int row = 0; row < SURVEY_ROWS && csv_next(&ahead); row++)
-        for (uint32_t i = 0; i < count; i++)
+    struct number_map last_cells = {0};
+    for (int row = 0; row < SURVEY_ROWS && csv_next(&ahead); row++) {
+        for (uint32_t i = 0; i < count; i++) {
             survey_cell(&surveys[i], &ahead, (int)i);
+            survey_repeats(&surveys[i], &last_cells, &ahead, reading->keys[KEY_TASK], (int)i);
+        }
+    }
+    number_map_free(&last_cells);
     csv_close(&ahead);
     bool has_total = false;
     for (uint32_t i = 0; i < count; i++) {
