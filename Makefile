@@ -12,19 +12,33 @@ WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes \
 LIBRARY_FLAGS := $(patsubst -I%,-isystem %,$(filter -I%,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null)))
 PROJECT_FLAGS := -std=c11 -D_GNU_SOURCE -DHOTPANE_VERSION='"$(VERSION)"' -I. $(LIBRARY_FLAGS)
 LIBRARIES := $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) -lcsv -lstdc++ -lm
+NEED_PACKAGES = CC='$(CC)' CPPFLAGS='$(CPPFLAGS)' CFLAGS='$(CFLAGS)' LDFLAGS='$(LDFLAGS)' \
+                scripts/need-packages
 
 SOURCES := $(sort $(shell find model data render tui -name '*.c' -not -path 'data/samples/*/*'))
-OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/terminfo_entries.o
 LIBRARY_OBJECTS := $(filter-out $(BUILD)/tui/main.o,$(OBJECTS))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 
 .PHONY: all clean help
 .SECONDARY:
+.DELETE_ON_ERROR:
 
 all: $(BUILD)/hotpane ## Build build/hotpane
 
 $(BUILD)/hotpane: $(OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
+
+# One clear message for all that is missing, instead of a compiler error for the first.
+$(BUILD)/packages-found: scripts/packages.txt
+	@$(NEED_PACKAGES) build
+	@mkdir -p $(@D) && touch $@
+
+$(OBJECTS): | $(BUILD)/packages-found
+
+$(BUILD)/terminfo_entries.o: scripts/embed-terminfo tui/terminfo.h
+	scripts/embed-terminfo >$(@:.o=.c)
+	$(CC) -I. $(CFLAGS) -c -o $@ $(@:.o=.c)
 
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)

@@ -27,11 +27,17 @@ void plotter_add(struct plotter *plotter, const struct reading *reading, struct 
         *number = VEC_PUSH(&plotter->sets, (struct plot_set){0}) + 1;
     struct plot_set *set = &plotter->sets.at[*number - 1];
     const int64_t start = reading->start + link.shift;
+    const bool is_after_gap = start - reading->length / 2 > set->end;
+    set->end = start + reading->length;
     for (size_t i = 0; i < PLOT_COUNT; i++) {
         if (isnan(reading->plotted[i]))
             continue;
-        if (!set->series[i])
+        const bool is_first = !set->series[i];
+        if (is_first)
             set->series[i] = add_series(profile, i, link.track, reading->tile) + 1;
+        /* Nothing was measured between launches: a point with no value ends that stretch. */
+        if (is_first || is_after_gap)
+            profile_add_point(profile, set->series[i] - 1, start, NAN);
         profile_add_point(profile, set->series[i] - 1, start + reading->length,
                           reading->plotted[i]);
     }

@@ -24,6 +24,7 @@ struct plotter {
     struct profile *profile;
     VEC(struct plot_set {
         uint32_t series[PLOT_COUNT]; /* from 1; 0 until it has a point */
+        int64_t end;
     })
     sets;
     struct number_map set_of_tile;
