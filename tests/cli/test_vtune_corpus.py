@@ -87,9 +87,9 @@ class Reports(unittest.TestCase):
         self.assertEqual(len(threads), number(stated(text, "Total Thread Count")))
         waits = table_after(text, "Top Waiting Objects")
         self.assertEqual(total(threads, "wait_count"), sum(number(w["Wait Count"]) for w in waits))
-        for wait in waits:
-            self.assertEqual(number(facts(path)[f"Waits on {wait['Sync Object']}"]),
-                             number(wait["Wait Count"]))
+        for place, wait in enumerate(waits, 1):
+            self.assertIn(f"{wait['Sync Object']}: {wait['Wait Count']} wait",
+                          facts(path)[f"Wait object {place}"])
 
     def test_hardware_events(self):
         text = oracle("uarch-2020-hw.summary")
@@ -134,7 +134,7 @@ class Screenshots(unittest.TestCase):
                    transfer_bandwidth=(21.943, 1e9, 3))
         self.assertNotIn("occupancy", main)
         self.assertNotIn("active", save)
-        self.assertEqual(facts(path)["GPU outside any task"], "active 0.6%, stalled 0.4%")
+        self.assertEqual(facts(path)["GPU outside tasks"], "active 0.6%, stalled 0.4%")
 
     def test_gen9_is_not_gpu_bound(self):
         summary = report("summary", result("gpu-hotspots-2023-gen9-rebuilt"))

@@ -45,8 +45,18 @@ static void keep_warning(void *context, const char *name, const char **attribute
         severity >= LOG_TIMING || result->warnings.count == WARNING_LIMIT)
         return;
     VEC_PUSH(&result->warnings, arena_string(&result->arena, text));
-    profile_add_note(result->profile,
-                     &(struct note){NOTE_WARNING, result->run, .title = "VTune", .text = text});
+}
+
+/* Those about single files come last: there can be dozens, and findings quote the ones that count.
+ */
+static void add_warnings(struct vtune_result *result, bool about_files)
+{
+    for (uint32_t i = 0; i < result->warnings.count; i++) {
+        const char *text = result->warnings.at[i];
+        if (string_starts_with(text, "Cannot ") == about_files)
+            profile_add_note(result->profile, &(struct note){NOTE_WARNING, result->run,
+                                                             .title = "VTune", .text = text});
+    }
 }
 
 static void read_config(struct vtune_result *result, const struct input *marker)
@@ -207,6 +217,8 @@ static void read_pauses(struct vtune_result *result)
 void vtune_read_facts(struct vtune_result *result, const struct input *marker)
 {
     read_config(result, marker);
+    add_warnings(result, false);
+    add_warnings(result, true);
     read_stored_settings(result);
     vtune_keep_setting(result, SETTING_ANALYSIS, analysis_name(result));
     add_settings_as_facts(result);

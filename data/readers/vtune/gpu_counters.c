@@ -218,7 +218,8 @@ static void describe_run(struct counting *counting)
     const double active = gpu_metrics_value(counting->metrics, METRIC_ACTIVE, counting->outside);
     const double stalled = gpu_metrics_value(counting->metrics, METRIC_STALLED, counting->outside);
     if (isfinite(active) && isfinite(stalled))
-        profile_add_fact(profile, result->run, "GPU outside any task",
+        profile_add_fact(profile, result->run,
+                         counting->gpu->launches.count ? "GPU outside tasks" : "GPU counters",
                          profile_printf(profile, "active %.1f%%, stalled %.1f%%", active, stalled));
 }
 

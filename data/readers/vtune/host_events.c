@@ -19,13 +19,14 @@ static void list_wait_objects(struct vtune_result *result)
                     "SELECT o.name, total(d.count), total(max(d.end_tsc - d.start_tsc, 0)) AS ticks"
                     " FROM %s WHERE o.name <> '' GROUP BY o.name ORDER BY ticks DESC LIMIT %d",
                     waits, LISTED_OBJECTS);
-    while (vtune_next(result, rows)) {
+    for (int place = 1; vtune_next(result, rows); place++) {
         const double count = sqlite3_column_double(rows, 1);
-        profile_add_fact(
-            result->profile, result->run,
-            arena_printf(&result->arena, "Waits on %s", string_or(database_text(rows, 0), "?")),
-            arena_printf(&result->arena, "%.0f, for %.6f s", count,
-                         sqlite3_column_double(rows, 2) / TICKS_PER_SECOND));
+        profile_add_fact(result->profile, result->run,
+                         arena_printf(&result->arena, "Wait object %d", place),
+                         arena_printf(&result->arena, "%s: %.0f %s, %.6f s",
+                                      string_or(database_text(rows, 0), "?"), count,
+                                      count == 1 ? "wait" : "waits",
+                                      sqlite3_column_double(rows, 2) / TICKS_PER_SECOND));
     }
 }
 
