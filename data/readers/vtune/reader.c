@@ -266,7 +266,7 @@ static bool read_result(struct load *load, const struct bundle *bundle)
 }
 
 const struct reader vtune_reader = {
-    .name = "vtune",
+    .name = "Intel VTune",
     .recognises = recognises,
     .joins = joins,
     .read = read_result,
