@@ -50,6 +50,10 @@ class Constructed(unittest.TestCase):
         self.assertEqual((ranges["step"], ranges["inner"]), (20_000, 20_000))
         self.assertNotIn("a mark", ranges)
 
+    def test_pytorchs_instance_numbers_are_not_part_of_a_frame(self):
+        result = changed("UPDATE NVTX_EVENTS SET text = 'aten::mm, seq = 4, op_id = 12' WHERE text = 'step'")
+        self.assertIn("aten::mm", [row["function"] for row in report("top-down", result)["rows"]])
+
     def test_a_device_is_named_by_its_place_in_the_machine(self):
         self.assertEqual(hotspots(SMALL, "device")[0]["device"], "GPU 1 (Invented GPU)")
 

@@ -82,5 +82,7 @@ void export_read_host_spans(struct export_file *file);
 void export_read_gpu_work(struct export_file *file);
 void export_read_gpu_metrics(struct export_file *file);
 void export_read_cpu_samples(struct export_file *file);
+/* Gives each launch the stack of NVTX ranges round its host call. */
+void export_link_launches(struct export_file *file, uint32_t first_span, uint32_t first_launch);
 
 #endif

@@ -60,3 +60,29 @@ void export_read_host_spans(struct export_file *file)
     for (size_t i = 0; i < COUNT_OF(queries); i++)
         export_each(file, &queries[i], NULL);
 }
+
+/* PyTorch numbers each instance of a range, "aten::mm, seq = 4, op_id = 12", which in a stack would
+ * give every call a row of its own. */
+static uint32_t locate_span(void *context, uint32_t span)
+{
+    static const char *const marks[] = {", seq = ", ", op_id = "};
+    struct profile *profile = context;
+    const char *name = profile->spans.at[span].name;
+    for (size_t i = 0; i < COUNT_OF(marks); i++) {
+        const char *mark = strstr(name, marks[i]);
+        if (mark && mark > name)
+            name = profile_intern_bytes(profile, name, (size_t)(mark - name));
+    }
+    const struct frame frame = {profile_function(profile, &(struct function){.name = name})};
+    return profile_frame_location(profile, frame, LINE_EXACT);
+}
+
+void export_link_launches(struct export_file *file, uint32_t first_span, uint32_t first_launch)
+{
+    struct host_stacks stacks;
+    host_stacks_open(&stacks, file->profile, first_span);
+    stacks.locate = locate_span;
+    stacks.context = file->profile;
+    host_stacks_attach_launches(&stacks, first_launch);
+    host_stacks_close(&stacks);
+}

@@ -2,7 +2,6 @@
 #include <inttypes.h>
 
 #include "data/diagnosis/causes.h"
-#include "data/readers/host_stacks.h"
 #include "data/readers/nsys/export.h"
 #include "data/readers/reader.h"
 #include "model/base/text.h"
@@ -171,7 +170,7 @@ static bool read_export(struct load *load, const struct input *input)
     export_read_gpu_work(&file);
     export_read_gpu_metrics(&file);
     export_read_cpu_samples(&file);
-    host_stacks_build(profile, first_span, first_launch);
+    export_link_launches(&file, first_span, first_launch);
     cover_launches(&file, first_launch);
     if (file.kernel_count)
         explain_no_lines(&file, first_launch);
