@@ -73,7 +73,9 @@ static uint32_t locate_span(void *context, uint32_t span)
         if (mark && mark > name)
             name = profile_intern_bytes(profile, name, (size_t)(mark - name));
     }
-    const struct frame frame = {profile_function(profile, &(struct function){.name = name})};
+    const struct frame frame = {profile_function(
+        profile,
+        &(struct function){name, .is_system = profile->spans.at[span].kind != SPAN_RANGE})};
     return profile_frame_location(profile, frame, LINE_EXACT);
 }
 
