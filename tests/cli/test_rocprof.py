@@ -128,6 +128,11 @@ class Joining(unittest.TestCase):
         self.assertEqual(ranks(folder), [4, 8, 12])
         self.assertEqual(ranks(*sorted(folder.glob("*.csv"), key=lambda path: path.name[2:])), [4, 8])
 
+    def test_a_table_that_is_not_shown_is_no_unreadable_rank(self):
+        folder = folder_of(KERNELS)
+        (folder / "7_memory_allocation_trace.csv").write_text("Kind,Operation,Agent_Id,Start_Timestamp,End_Timestamp\nA,B,1,2,3\n")
+        self.assertEqual(set(findings(*folder.iterdir())), {"no-source-counters"})
+
     def test_a_file_given_twice_is_two_ranks(self):
         self.assertEqual(ranks(KERNELS, KERNELS), [3, 3])
 
@@ -167,6 +172,11 @@ class ThreadTrace(unittest.TestCase):
                 self.assertEqual(tasks(result)[SCALE]["latency"], 1000)
                 line = lines(result)[SOURCE, 4]
                 self.assertEqual((line["latency"], line["stall_cycles"], line["instructions"]), (700, 680, 4))
+
+    def test_renamed_they_still_count_once(self):
+        code, statistics = next(TRACE.glob("ui_*/code.json")), next(TRACE.glob("*.csv"))
+        for folder in folder_of(code, statistics), folder_of(a=code, b=statistics):
+            self.assertEqual(tasks(folder)[SCALE]["latency"], 1000)
 
     def test_the_snapshot_is_the_source(self):
         self.assertIn("values[i] = twice(values[i]);", hotpane("report", "source", TRACE).stdout)
@@ -211,11 +221,22 @@ class BadInput(unittest.TestCase):
                 self.assertEqual(ns(tasks(cut)[SCALE]), 4_000 if file == KERNELS else 16_000)
                 self.assertIn("result-truncated", findings(cut))
 
-    def test_a_dispatch_that_ends_before_it_starts_adds_no_time(self):
-        result = edited(KERNELS, "11000000000052001", "5")
-        scale = tasks(result)[SCALE]
-        self.assertEqual((ns(scale), scale["launches"]), (4_000, 2))
-        self.assertIn("untimed-events", findings(result))
+    def test_a_dispatch_without_both_its_times_adds_none(self):
+        start, end = "11000000000040001", "11000000000052001"
+        for file in KERNELS, JSON:
+            for old, new in (end, "5"), (end, '""'), (start, '""'), (start, "0"):
+                result = edited(file, old, new)
+                scale = tasks(result)[SCALE]
+                self.assertEqual((ns(scale), scale["launches"]), (4_000, 2))
+                self.assertIn("untimed-events", findings(result))
+
+    def test_a_row_of_totals_is_not_a_kernel(self):
+        statistics = CSV / "7_kernel_stats.csv"
+        self.assertEqual(tasks(edited(statistics, "11.11\n", "11.11\nTotal,3,18000,100\n")), tasks(statistics))
+        self.assertIn("total", tasks(edited(statistics, REDUCE, "total")))
+
+    def test_a_lost_column_is_named(self):
+        self.assertIn("End_Timestamp", hotpane("doctor", edited(KERNELS, "End_Timestamp", "Finish"), status=2).stderr)
 
     def test_times_that_a_spreadsheet_rounded_are_refused(self):
         error = hotpane("doctor", edited(KERNELS, "11000000000052001", "1.1E+16"), status=2).stderr

@@ -116,12 +116,14 @@ static void check_range(struct profile *profile, struct csv *csv)
 
 static void every_host_call_equals_the_api_summary(void **state)
 {
+    (void)state;
     assert_int_equal(check_rows("matrix", "cuda_api_sum", check_call), 10);
     assert_int_equal(check_rows("train", "cuda_api_sum", check_call), 32);
 }
 
 static void every_range_has_the_gpu_work_of_its_projection(void **state)
 {
+    (void)state;
     assert_int_equal(check_rows("matrix", "nvtx_gpu_proj_sum", check_range), 7);
     assert_int_equal(check_rows("train", "nvtx_gpu_proj_sum", check_range), 162);
 }

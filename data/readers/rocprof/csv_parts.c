@@ -105,6 +105,7 @@ struct table {
     const char *suffix; /* of the file's name */
     struct listing listing;
     uint32_t gpu_count;
+    uint64_t calls; /* in the statistics so far */
 };
 
 static const char *cell(const struct table *table, enum column column)
@@ -251,6 +252,7 @@ static void read_total(struct table *table)
 {
     struct total total = {kept_cell(table, NAME), TASK_TRANSFER, whole(table, CALLS),
                           nanoseconds(table, DURATION)};
+    table->calls += total.calls;
     if (!total.name || !total.calls)
         return;
     if (!string_starts_with(total.name, "MEMORY_COPY_")) {
@@ -273,30 +275,63 @@ static void read_traced(struct table *table)
     listing_add(&table->listing, instruction, whole(table, CODE_OBJECT), &costs);
 }
 
-/* A counter file has the columns of a kernel trace too, so it is tried first. */
+#define EITHER_TIME "Start_Timestamp|End_Timestamp"
+
+/* A counter file has the columns of a kernel trace too, so it is tried first. One that has lost a
+ * column is still told by the others, so that the error can name what is needed. */
 static const struct layout {
     enum part_kind kind;
     void (*read_row)(struct table *table);
+    const char *telling[4];
     const char *needed[6];
 } layouts[] = {
-    {PART_COUNTERS, read_counter, {"Counter_Name", "Counter_Value", "Kernel_Name", "Dispatch_Id"}},
-    {PART_KERNELS, read_dispatch, {"Kernel_Name", "Start_Timestamp", "End_Timestamp"}},
-    {PART_COPIES, read_copy, {"Direction", "Source_Agent_Id", "Start_Timestamp", "End_Timestamp"}},
-    {PART_CALLS, read_call, {"Domain", "Function", "Start_Timestamp", "End_Timestamp"}},
+    {PART_COUNTERS,
+     read_counter,
+     {"Counter_Name|Counter_Value", "Dispatch_Id|Kernel_Id"},
+     {"Counter_Name", "Counter_Value", "Kernel_Name", "Dispatch_Id"}},
+    {PART_KERNELS,
+     read_dispatch,
+     {"Kernel_Name|Kernel_Id", EITHER_TIME},
+     {"Kernel_Name", "Start_Timestamp", "End_Timestamp"}},
+    {PART_COPIES,
+     read_copy,
+     {"Source_Agent_Id|Destination_Agent_Id", EITHER_TIME},
+     {"Direction", "Start_Timestamp", "End_Timestamp"}},
+    {PART_CALLS,
+     read_call,
+     {"Domain|Function", "Correlation_Id", EITHER_TIME},
+     {"Domain", "Function", "Start_Timestamp", "End_Timestamp"}},
     {PART_SAMPLES,
      read_sample,
-     {"Sample_Timestamp", "Dispatch_Id", "Instruction", "Instruction_Comment"}},
-    {PART_AGENTS, read_agent, {"Logical_Node_Id", "Agent_Type", "Product_Name"}},
-    {PART_STATISTICS, read_total, {"Name", "Calls", "TotalDurationNs"}},
-    {PART_CODE_STATISTICS, read_traced, {"CodeObj", "Vaddr", "Instruction", "Hitcount", "Latency"}},
+     {"Sample_Timestamp|Exec_Mask", "Instruction|Instruction_Comment"},
+     {"Dispatch_Id", "Instruction", "Instruction_Comment"}},
+    {PART_AGENTS, read_agent, {"Logical_Node_Id", "Agent_Type"}, {"Logical_Node_Id", "Agent_Type"}},
+    {PART_STATISTICS,
+     read_total,
+     {"TotalDurationNs|AverageNs", "Name|Calls"},
+     {"Name", "Calls", "TotalDurationNs"}},
+    {PART_CODE_STATISTICS,
+     read_traced,
+     {"CodeObj|Vaddr", "Hitcount|Latency"},
+     {"CodeObj", "Vaddr", "Instruction", "Hitcount", "Latency"}},
+    {PART_UNUSED, NULL, {"Kind", "Operation", EITHER_TIME}},
 };
 
 enum part_kind csv_part_kind(const struct input *input)
 {
     for (size_t i = 0; i < COUNT_OF(layouts); i++)
-        if (csv_has_columns(input, layouts[i].needed))
+        if (csv_has_columns(input, layouts[i].telling))
             return layouts[i].kind;
     return PART_NONE;
+}
+
+/* A row that a spreadsheet's user has added. In statistics, the first cell could be a kernel's
+ * name. */
+static bool is_added_total(struct table *table)
+{
+    if (strcasecmp(string_or(csv_text(&table->csv, 0), ""), "Total") != 0)
+        return false;
+    return table->columns[CALLS] == CSV_NO_COLUMN || whole(table, CALLS) == table->calls;
 }
 
 static void read_rows(struct table *table, const struct layout *layout)
@@ -310,6 +345,8 @@ static void read_rows(struct table *table, const struct layout *layout)
         if (row % 4096 == 0 &&
             !load_progress(recording->load, "Reading CSV", table->csv.row_offset, input->size))
             return;
+        if (is_added_total(table))
+            continue;
         if (!table->csv.is_short)
             layout->read_row(table);
         else if (short_rows++ == 0)
@@ -326,6 +363,8 @@ bool csv_part_read(struct recording *recording, const struct input *input, enum 
     const struct layout *layout = layouts;
     while (layout->kind != kind && layout + 1 < layouts + COUNT_OF(layouts))
         layout++;
+    if (!layout->read_row)
+        return true;
     struct arena arena = {0};
     struct table table = {recording, .suffix = file_name_of(&arena, input).suffix,
                           .listing = listing_start(recording, input)};

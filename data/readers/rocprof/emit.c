@@ -8,6 +8,8 @@
 #include "model/base/text.h"
 #include "model/builder.h"
 
+#define BOOT_NS INT64_C(10000000000)
+
 enum {
     COPY_QUEUE = -1
 };
@@ -80,7 +82,10 @@ static void emit_calls(struct emitter *emitter)
 static struct launch launch_of(struct emitter *emitter, const struct work *work, struct track queue)
 {
     const struct interval time = work->time;
-    const bool is_measured = time.start >= 0 && time.end > 0 && time.end >= time.start;
+    /* No machine launches a kernel so soon after it boots: with a later end, a start of 0 is
+     * missing. */
+    const bool has_start = time.start > 0 || (time.start == 0 && time.end < BOOT_NS);
+    const bool is_measured = has_start && time.end > 0 && time.end >= time.start;
     queue.run = emitter->recording->run;
     queue.kind = TRACK_QUEUE;
     queue.parent = emit_device(emitter->recording, work->agent);

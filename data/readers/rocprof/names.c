@@ -14,6 +14,8 @@ static const char *const suffixes[] = {
     "kernel_stats",
     "memory_copy_trace",
     "memory_copy_stats",
+    "memory_allocation_trace",
+    "scratch_memory_trace",
     "memory_allocation_stats",
     "scratch_memory_stats",
     "hip_api_trace",

@@ -61,6 +61,9 @@ static bool joins(const struct bundle *bundle, const struct input *input)
         const bool is_given_twice = string_equal(member->name, input->name);
         const enum relation next = is_given_twice ? RELATION_OTHER_RUN : relate(&known, &name);
         relation = MAX(relation, next);
+        /* A run may have thousands of traces, and the folder alone decides for them. */
+        if (name.trace && relation == RELATION_SAME_RUN)
+            break;
     }
     arena_free(&arena);
     const enum part_kind kind = relation == RELATION_OTHER_RUN ? PART_NONE : kind_of(input);
@@ -86,11 +89,17 @@ static int by_kind(const void *a, const void *b, void *context)
  * compressed copy. */
 static bool is_repeat(struct bytes_map *seen, struct arena *arena, const struct part *part)
 {
-    const char *key = part->name.trace;
-    if (!key && part->kind >= PART_CODE)
-        key = "trace";
-    else if (!key)
-        key = arena_printf(arena, "%d %s", part->kind, string_or(part->name.suffix, ""));
+    static const char any_code[] = "any code.json";
+    static const char unnamed[] = "a renamed trace";
+    const char *key = part->kind >= PART_CODE ? string_or(part->name.trace, unnamed)
+                                              : arena_printf(arena, "%d %s", part->kind,
+                                                             string_or(part->name.suffix, ""));
+    /* Without both names, the two files cannot be told to be of different traces. */
+    const char *twin = part->name.trace ? unnamed : any_code;
+    if (part->kind == PART_CODE_STATISTICS && bytes_map_get(seen, twin, strlen(twin)))
+        return true;
+    if (part->kind == PART_CODE)
+        *bytes_map_slot(seen, any_code, strlen(any_code)) = 1;
     return (*bytes_map_slot(seen, key, strlen(key)))++ > 0;
 }
 
