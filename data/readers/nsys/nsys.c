@@ -192,4 +192,4 @@ static bool read_bundle(struct load *load, const struct bundle *bundle)
     return refuse(load, refused);
 }
 
-const struct reader nsys_reader = {"Nsight Systems", recognises, joins, read_bundle};
+const struct reader nsys_reader = {"NVIDIA Nsight Systems", recognises, joins, read_bundle};

@@ -145,4 +145,4 @@ static bool read_bundle(struct load *load, const struct bundle *bundle)
     return is_read;
 }
 
-const struct reader rocprof_reader = {"rocprofv3", recognises, joins, read_bundle};
+const struct reader rocprof_reader = {"AMD rocprofv3", recognises, joins, read_bundle};
