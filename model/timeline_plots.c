@@ -77,6 +77,7 @@ void timeline_add_plots(struct timeline *timeline)
         const uint64_t key[] = {(uintptr_t)series->id,
                                 series->launch && device ? device : series->track};
         uint32_t *row = bytes_map_slot(&rows, key, sizeof key);
+        VEC_RESERVE(&drafts, 1);
         if (!*row)
             *row = VEC_PUSH(&drafts, (struct draft){.plot.series = i}) + 1;
         struct draft *draft = &drafts.at[*row - 1];

@@ -89,7 +89,6 @@ struct trace {
     struct profile *profile;
     const struct input *input;
     uint32_t run;
-    bool is_part; /* of another reader's recording, which may have lines of its own */
     uint32_t first_sample;
     uint32_t first_track;
     uint32_t first_span;
@@ -101,7 +100,6 @@ struct trace {
     uint32_t last_place; /* events come in runs from one thread */
     struct json_text last_pid;
     struct json_text last_tid;
-    uint32_t intel_device_count;
 
     VEC(struct held_event) held;
     link_list calls;             /* spans by correlation id */
@@ -119,13 +117,15 @@ struct trace {
     uint32_t registers_metric;
     uint32_t shared_memory_metric;
     uint32_t occupancy_metric;
+    uint32_t intel_device_count;
     struct text buffer;
 
     /* The extent of the events that are stamped, and not with 0. */
-    bool has_extent;
     int64_t start;
     int64_t end;
+    bool has_extent;
 
+    bool is_part; /* of another reader's recording, which may have lines of its own */
     bool is_pytorch;
     bool is_unitrace;
     size_t event_count;
