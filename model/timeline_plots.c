@@ -82,6 +82,9 @@ void timeline_add_plots(struct timeline *timeline)
             *row = VEC_PUSH(&drafts, (struct draft){.plot.series = i}) + 1;
         struct draft *draft = &drafts.at[*row - 1];
         for (uint32_t point = 0; point < series->points.count; point++) {
+            /* It only says where the next interval starts. */
+            if (isnan(series->points.at[point].value))
+                continue;
             struct mark mark = point_mark(timeline, series, point);
             mark.row = VEC_PUSH(&draft->values, series->points.at[point].value);
             VEC_PUSH(&draft->marks, mark);

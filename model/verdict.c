@@ -12,6 +12,7 @@
 #define LONG_LAUNCH_GAP_NS 1000000
 #define MOSTLY_SHORT_SHARE 0.8 /* of the kernels, for the longer gaps to count too */
 #define LAUNCH_BOUND_KERNELS 20
+#define UNPLACED_SHARE_LIMIT 0.05
 #define UNEVEN_SPREAD 0.2
 
 /* Seconds, added up over the runs that can be judged. */
@@ -27,7 +28,7 @@ struct tally {
     /* Only over the runs whose launches have times. */
     uint32_t timed_run_count;
     double startup;
-    double idle_before; /* the idle part of start-up: transfers may run in it */
+    double unplaced; /* stated as elapsed, but outside all that has a time */
     double idle_between;
     double launch_gaps;
     double long_launch_gaps;
@@ -73,8 +74,6 @@ static void tally_gaps(struct tally *tally, const struct activity *activity)
     tally->kernel_count += activity->kernel_count;
     tally->short_kernel_count += activity->short_kernel_count;
     tally->startup += seconds(first - activity->from);
-    tally->idle_before += seconds(first - activity->from -
-                                  strip_slice(&activity->work, activity->from, first).covered);
     for (uint32_t i = 1; i < work->count; i++) {
         const int64_t gap = work->at[i].start > first ? work->at[i].start - work->at[i - 1].end : 0;
         tally->idle_between += seconds(gap);
@@ -120,6 +119,7 @@ static void tally_run(struct tally *tally, const struct run *run, const struct a
         tally_devices(tally, activity->device_count, activity->busy_sum / NS_PER_SECOND,
                       activity->least_busy / NS_PER_SECOND, activity->most_busy / NS_PER_SECOND,
                       elapsed);
+    tally->unplaced += fmax(elapsed - seconds(activity->to - activity->from), 0);
     if (is_timed)
         tally_gaps(tally, activity);
 }
@@ -160,6 +160,11 @@ static const char *headline(const struct tally *tally, enum bound bound, const c
                         bound == BOUND_LAUNCH ? ", mostly in short gaps" : "");
 }
 
+static bool knows_startup(const struct tally *tally)
+{
+    return tally->unplaced <= UNPLACED_SHARE_LIMIT * tally->elapsed;
+}
+
 static void describe_idle_time(const struct tally *tally, bool has_range, struct text *text)
 {
     if (tally->timed_run_count < tally->run_count) {
@@ -175,12 +180,17 @@ static void describe_idle_time(const struct tally *tally, bool has_range, struct
         return;
     }
     const double runs = tally->run_count;
-    text_printf(text, "%s the first kernel took %s; gaps within the work, %s",
-                has_range ? "The time before" : "Start-up before",
-                format_amount(UNIT_SECONDS, tally->startup / runs).text,
+    const double outside = tally->idle - tally->idle_between;
+    if (knows_startup(tally))
+        text_printf(text, "%s the first kernel took %s",
+                    has_range ? "The time before" : "Start-up before",
+                    format_amount(UNIT_SECONDS, tally->startup / runs).text);
+    else
+        text_printf(text, "Start-up and the time after the last kernel took %s",
+                    format_amount(UNIT_SECONDS, outside / runs).text);
+    text_printf(text, "; gaps within the work, %s",
                 format_amount(UNIT_SECONDS, tally->idle_between / runs).text);
-    if (tally->idle_before > tally->idle_between && tally->kernels > tally->idle_between &&
-        tally->kernels < tally->idle)
+    if (tally->kernels < tally->idle && tally->kernels >= CLEAR_SHARE * (tally->elapsed - outside))
         text_add(text, ", so the work itself keeps the GPU mostly busy");
     text_add_char(text, '.');
 }
@@ -249,7 +259,7 @@ static void conclude(const struct tally *tally, bool has_range, struct verdict *
     verdict->transfer_share = fmin(100 * tally->transfers / tally->elapsed, 100);
     if (tally->kernel_count > 0) {
         verdict->short_kernel_share = 100 * tally->short_kernel_count / tally->kernel_count;
-        verdict->startup = tally->startup / tally->run_count;
+        verdict->startup = knows_startup(tally) ? tally->startup / tally->run_count : NAN;
     }
 }
 

@@ -121,7 +121,8 @@ bool report_counters(struct report *report)
             continue;
         for (uint32_t k = 0; k < series->points.count; k++) {
             const struct point point = series->points.at[k];
-            if (is_in_range(&request->scope.range, run_time(profile, series, point.time)) &&
+            if (!isnan(point.value) &&
+                is_in_range(&request->scope.range, run_time(profile, series, point.time)) &&
                 count++ < limit)
                 write_point(&sheet, profile, series, point);
         }
