@@ -108,7 +108,8 @@ static void consider_namesakes(struct chooser *chooser, enum search_place place)
     string_list paths =
         search_place_by_name(chooser->load, SEARCH_SOURCES, place, chooser->file->path);
     for (uint32_t i = 0; i < MIN(paths.count, NAMESAKE_LIMIT); i++)
-        consider(chooser, paths.at[i], place == PLACE_GIVEN ? SOURCE_GIVEN : SOURCE_UNASKED);
+        if (place != PLACE_INSIDE || !strstr(paths.at[i], "/.sources/"))
+            consider(chooser, paths.at[i], place == PLACE_GIVEN ? SOURCE_GIVEN : SOURCE_UNASKED);
     VEC_FREE(&paths);
 }
 
@@ -150,6 +151,24 @@ static bool has_sound_candidate(const struct source_choice *choice)
     return false;
 }
 
+/* `hotpane collect` keeps a copy of each source, with its date, for when the original is edited. */
+static void consider_kept_copies(struct chooser *chooser)
+{
+    const string_list *results = &chooser->load->directories;
+    struct stat original;
+    const bool has_original = stat(chooser->file->path, &original) == 0;
+    for (uint32_t i = 0; i < results->count && !has_sound_candidate(&chooser->choice); i++) {
+        const char *path =
+            arena_printf(&chooser->load->profile->arena, "%s/.sources/%s", results->at[i],
+                         chooser->file->path + (chooser->file->path[0] == '/'));
+        struct stat copy;
+        if (stat(path, &copy) == 0 &&
+            !(has_original && original.st_size == copy.st_size &&
+              content_modified_at(&original) == content_modified_at(&copy)))
+            consider(chooser, path, SOURCE_MAPPED);
+    }
+}
+
 static uint32_t count_tied(const struct source_choice *choice)
 {
     const struct candidate *all = choice->candidates.at;
@@ -171,6 +190,7 @@ struct source_choice source_choose(struct load *load, uint32_t file, const struc
     for (uint32_t i = 0; i < mapped.count && !has_sound_candidate(choice); i++)
         consider(&chooser, mapped.at[i], SOURCE_MAPPED);
     VEC_FREE(&mapped);
+    consider_kept_copies(&chooser);
     if (!has_sound_candidate(choice))
         consider(&chooser, chooser.file->path, SOURCE_RECORDED);
     const enum search_place end = chooser.file->is_system ? PLACE_BESIDE : PLACE_COUNT;
