@@ -159,13 +159,13 @@ static void note_guesses(struct profile *profile, struct guesses *guesses)
     if (guesses->count > GUESSES_LISTED)
         text_printf(&guesses->text, " and %u more", guesses->count - GUESSES_LISTED);
     if (guesses->count)
-        profile_add_note(profile, &(struct note){NOTE_INFORMATION, .run = profile->runs.count > 1,
-                                                 .title = "Unchecked source",
-                                                 .text = profile_printf(
-                                                     profile,
-                                                     "Found by name alone, since the result has no "
-                                                     "checksum or size to check by: %s.",
-                                                     text_string(&guesses->text))});
+        profile_add_note(
+            profile, &(struct note){
+                         NOTE_WARNING, .run = profile->runs.count > 1, .title = "Unchecked source",
+                         .text = profile_printf(profile,
+                                                "Found by name alone, since the result has no "
+                                                "checksum or size to check by: %s.",
+                                                text_string(&guesses->text))});
     text_free(&guesses->text);
 }
 

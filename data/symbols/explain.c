@@ -5,6 +5,7 @@
 
 #include "data/diagnosis/causes.h"
 #include "data/sources/search.h"
+#include "data/symbols/toolchain.h"
 #include "model/base/path.h"
 #include "model/base/text.h"
 #include "model/builder.h"
@@ -35,37 +36,6 @@ void explain_search(const struct binary *binary, const struct lookup *lookup, ui
         gap_add_evidence(binary->load->profile, gap, "%s", lookup->evidence.at[i]);
     if (!binary_module(binary)->is_system || lookup == &binary->code)
         search_add_evidence(binary->load, SEARCH_BINARIES, gap);
-}
-
-static bool mentions(struct cursor bytes, const char *text)
-{
-    return bytes.left && memmem(bytes.at, bytes.left, text, strlen(text));
-}
-
-/* The command that builds well with the user's own compiler. */
-static const char *sound_command(const struct binary *binary, const char *producer)
-{
-    /* gcc comes last, because its start-up files mark every program. */
-    static const struct {
-        const char *mark;
-        const char *c;
-        const char *cpp;
-    } compilers[] = {
-        {"rustc", "RUSTFLAGS=-g cargo build --release", "RUSTFLAGS=-g cargo build --release"},
-        {"Intel(R)", "icx -O2 -g", "icpx -O2 -g"},
-        {"clang", "clang -O2 -g", "clang++ -O2 -g"},
-        {"Fortran", "gfortran -O2 -g", "gfortran -O2 -g"},
-        {"", "gcc -O2 -g", "g++ -O2 -g"},
-    };
-    Elf *elf = binary->code.file->elf;
-    const struct cursor comment = elf_named_bytes(elf, ".comment");
-    const bool is_cpp = mentions(elf_named_bytes(elf, ".dynstr"), "libstdc++") ||
-                        string_starts_with(producer, "GNU C++");
-    size_t i = 0;
-    while (i + 1 < COUNT_OF(compilers) && !(producer ? strstr(producer, compilers[i].mark) != NULL
-                                                     : mentions(comment, compilers[i].mark)))
-        i++;
-    return is_cpp ? compilers[i].cpp : compilers[i].c;
 }
 
 uint32_t explain_absent_module(const struct binary *binary)
@@ -127,6 +97,10 @@ static void advise_debug_package(const struct binary *binary, struct opened it, 
         gap_set_cause(it.profile, it.gap,
                       "A system library has function names but no lines, which is usual and "
                       "leaves the costs of your own code as they are.");
+    }
+    if (string_equal(binary_module(binary)->path, "[vdso]")) {
+        gap_set_fix(it.profile, it.gap, "None is needed.");
+        return;
     }
     gap_set_fix(it.profile, it.gap,
                 "%snstall the -dbgsym or -debuginfo package of %s. Without root, unpack it and "
@@ -192,7 +166,7 @@ static uint32_t explain_stripped(const struct binary *binary, uint64_t address)
         gap_set_fix(it.profile, it.gap,
                     "Build with `%s`, without -s or strip, and record again. If you have the file "
                     "as it was before it was stripped, give its folder with `--search-dir DIR`.",
-                    sound_command(binary, NULL));
+                    toolchain_command(binary->code.file->elf, NULL));
     }
     return it.gap;
 }
@@ -206,7 +180,8 @@ static uint32_t explain_unreadable(const struct binary *binary, const char *faul
     gap_set_fix(it.profile, it.gap,
                 "Copy the file again, run `objcopy --decompress-debug-sections %s`, or build with "
                 "`%s -gz=zlib`.",
-                gap_shell_word(it.profile, binary->dwarf_file->path), sound_command(binary, NULL));
+                gap_shell_word(it.profile, binary->dwarf_file->path),
+                toolchain_command(binary->code.file->elf, NULL));
     return it.gap;
 }
 
@@ -228,15 +203,9 @@ static uint32_t explain_no_lines(const struct binary *binary, const char *functi
         gap_set_fix(it.profile, it.gap,
                     "Build %s with `%s` (in CMake, RelWithDebInfo), do not strip it, and record "
                     "again.",
-                    binary->index ? "every object" : "it", sound_command(binary, NULL));
+                    binary->index ? "every object" : "it",
+                    toolchain_command(binary->code.file->elf, NULL));
     return it.gap;
-}
-
-/* Names that C keeps for the implementation, as those of libgcc and of a static libc are. */
-static bool is_runtime_name(const char *name)
-{
-    return name[0] == '_' && name[1] != 'Z' && name[1] != 'Q' && name[1] != 'R' &&
-           !strstr(name, "_MOD_") && !strstr(name, "omp_");
 }
 
 static uint32_t explain_runtime(const struct binary *binary, const char *function)
@@ -263,21 +232,6 @@ static uint32_t explain_line_zero(const struct binary *binary, const char *funct
     return it.gap;
 }
 
-static bool is_startup_code(const struct symbol *symbol)
-{
-    static const char *const names[] = {"_start",
-                                        "_init",
-                                        "_fini",
-                                        "frame_dummy",
-                                        "register_tm_clones",
-                                        "deregister_tm_clones",
-                                        "__do_global_dtors_aux"};
-    for (size_t i = 0; i < COUNT_OF(names) && symbol; i++)
-        if (string_equal(symbol->name, names[i]))
-            return true;
-    return false;
-}
-
 static const char *dwarf_fault(const struct binary *binary, const struct resolution *resolution)
 {
     if (resolution->unit && resolution->unit->has_damaged_lines)
@@ -299,14 +253,15 @@ static uint32_t first_failure(const struct binary *binary, uint32_t location,
         return explain_line_zero(binary, name, "the line table says line 0");
     if (name && symbol && symbol->is_stub)
         return explain_line_zero(binary, name, "a stub that the linker made");
-    if (name && is_startup_code(symbol))
+    if (name && symbol && toolchain_is_startup_code(symbol))
         return explain_line_zero(binary, name, "start-up code that the compiler adds");
     const char *fault = dwarf_fault(binary, resolution);
     if (fault)
         return explain_unreadable(binary, fault);
     if (binary->debug.wanted && !binary->debug.file)
         return explain_debug_file(binary, &binary->debug, name != NULL);
-    if (name && symbol && binary->index && is_runtime_name(symbol->name))
+    if (name && symbol && binary->index &&
+        toolchain_is_runtime_code(binary->code.file->elf, symbol))
         return explain_runtime(binary, name);
     return name ? explain_no_lines(binary, name)
                 : explain_stripped(binary, profile->locations.at[location].address);
@@ -340,7 +295,7 @@ static uint32_t explain_unoptimised(const struct binary *binary, const struct un
                       "those of a release build.");
     if (it.is_new)
         gap_set_fix(it.profile, it.gap, "Build with `%s` and record again.",
-                    sound_command(binary, unit->producer));
+                    toolchain_command(binary->code.file->elf, unit->producer));
     return it.gap;
 }
 

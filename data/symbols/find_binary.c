@@ -52,7 +52,7 @@ static double latest_build_time(const struct load *load, const struct module *mo
     return fmin(stated, written);
 }
 
-/* perf before 5.11 pads a shorter id with zeroes, and every version cuts a longer one. */
+/* perf has room for 20 bytes: it cuts a longer id, and older versions pad a shorter one. */
 static bool is_same_build_id(const char *recorded, const char *found)
 {
     enum {
@@ -63,6 +63,13 @@ static bool is_same_build_id(const char *recorded, const char *found)
     const size_t length = MIN(strlen(found), PERF_ID_DIGITS);
     return strncmp(recorded, found, length) == 0 &&
            !recorded[length + strspn(recorded + length, "0")];
+}
+
+static const char *md5_of_file(struct profile *profile, const struct elf_file *file)
+{
+    size_t size = 0;
+    const char *bytes = elf_rawfile(file->elf, &size);
+    return content_md5(profile, bytes, size);
 }
 
 static bool check_id(const struct finder *finder, struct elf_file *file)
@@ -76,9 +83,7 @@ static bool check_id(const struct finder *finder, struct elf_file *file)
                       string_or(file->build_id, "absent"), module->build_id);
         return false;
     }
-    size_t size = 0;
-    const char *bytes = elf_rawfile(file->elf, &size);
-    const char *md5 = content_md5(finder->load->profile, bytes, size);
+    const char *md5 = md5_of_file(finder->load->profile, file);
     if (!string_equal(md5, module->md5))
         lookup_reject(finder->load, finder->lookup, file, MISMATCH_PROVED,
                       "its MD5 is %s; the one that ran has %s", md5, module->md5);
@@ -176,6 +181,27 @@ static void try_own_vdso(struct finder *finder)
     consider(finder, file, ROUTE_RECORDED);
 }
 
+/* Whether the namesakes that fit the recorded path best are different programs. */
+static bool are_rivals(const struct finder *finder, const string_list *paths)
+{
+    struct profile *profile = finder->load->profile;
+    const char *wanted = finder->lookup->wanted;
+    const char *first = NULL;
+    bool differ = false;
+    for (uint32_t i = 0;
+         i < paths->count && paths->count > 1 && !differ &&
+         search_common_suffix(wanted, paths->at[i]) == search_common_suffix(wanted, paths->at[0]);
+         i++) {
+        const char *fault = NULL;
+        struct elf_file *file = elf_file_open(profile, paths->at[i], &fault);
+        const char *md5 = file && elf_file_has_code(file) ? md5_of_file(profile, file) : first;
+        elf_file_close(file);
+        differ = first && md5 != first;
+        first = md5;
+    }
+    return differ;
+}
+
 static void try_namesakes(struct finder *finder, enum search_place place)
 {
     if (finder->lookup->file)
@@ -183,11 +209,13 @@ static void try_namesakes(struct finder *finder, enum search_place place)
     const char *wanted = finder->lookup->wanted;
     string_list paths = search_place_by_name(finder->load, SEARCH_BINARIES, place, wanted);
     const bool is_alone = paths.count == 1 && !finder->has_recorded_file;
-    try_paths(finder, paths,
-              place == PLACE_GIVEN                 ? ROUTE_GIVEN
-              : place != PLACE_PROJECT && is_alone ? ROUTE_NEARBY
-                                                   : ROUTE_UNASKED,
-              false);
+    const bool has_id = finder->module->build_id || finder->module->md5;
+    enum route route = ROUTE_UNASKED;
+    if (place == PLACE_GIVEN && (has_id || !are_rivals(finder, &paths)))
+        route = ROUTE_GIVEN;
+    else if (place != PLACE_PROJECT && is_alone)
+        route = ROUTE_NEARBY;
+    try_paths(finder, paths, route, false);
 }
 
 static void try_build_id(struct finder *finder)

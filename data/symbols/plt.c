@@ -101,8 +101,10 @@ static void add_section(struct symbol_table *table, Elf *elf, Elf_Scn *section,
                               : machine == EM_AARCH64 ? arm_slot(stub, address)
                                                       : 0;
         const uint32_t target = slot ? number_map_get(&slots->by_address, slot) : 0;
+        const char *callee = target ? slots->names.at[target - 1] : NULL;
         const char *name =
-            target ? arena_printf(&table->arena, "%s@plt", slots->names.at[target - 1]) : ".plt";
+            callee ? arena_printf(&table->arena, "%.*s@plt", (int)strcspn(callee, "@"), callee)
+                   : ".plt";
         VEC_PUSH(&table->symbols,
                  (struct symbol){name, NULL, address, address + size, STB_GLOBAL, .is_sized = true,
                                  .is_stub = true, .order = table->symbols.count});

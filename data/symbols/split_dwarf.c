@@ -28,20 +28,19 @@ static uint64_t unit_id(Dwarf_CU *unit)
 }
 
 /* The raw number, which libdw would try to look up in sections that the split file lacks. */
-static struct cursor raw_value(const Dwarf_Attribute *attribute, bool is_big_endian)
+static struct cursor raw_value(const Dwarf_Attribute *attribute, struct cursor entries)
 {
-    /* libdw has checked that the attribute lies within its unit. */
-    return (struct cursor){attribute->valp, 10, is_big_endian, false};
+    return cursor_from(entries, (uintptr_t)attribute->valp - (uintptr_t)entries.at);
 }
 
 static struct cursor section_from(Dwarf_Die *skeleton, const char *name,
                                   const Dwarf_Attribute *base, size_t offset_size)
 {
-    const struct cursor section =
-        elf_named_bytes(dwarf_getelf(dwarf_cu_getdwarf(skeleton->cu)), name);
+    Elf *elf = dwarf_getelf(dwarf_cu_getdwarf(skeleton->cu));
+    const struct cursor section = elf_named_bytes(elf, name);
     if (!base || base->form != DW_FORM_sec_offset)
         return section;
-    struct cursor value = raw_value(base, section.is_big_endian);
+    struct cursor value = raw_value(base, elf_named_bytes(elf, ".debug_info"));
     return cursor_from(section, cursor_fixed(&value, offset_size));
 }
 
@@ -57,6 +56,7 @@ static void join(struct split_unit *split, Dwarf_Die *skeleton)
     split->old_ranges =
         section_from(skeleton, ".debug_ranges", dwarf_attr(skeleton, DW_AT_GNU_ranges_base, &base),
                      split->offset_size);
+    split->entries = elf_named_bytes(split->file->elf, ".debug_info.dwo");
     split->range_lists = elf_named_bytes(split->file->elf, ".debug_rnglists.dwo");
 }
 
@@ -96,7 +96,7 @@ static uint64_t indexed_address(const struct split_unit *split, uint64_t index)
 static bool read_address(const struct split_unit *split, const Dwarf_Attribute *attribute,
                          uint64_t *address)
 {
-    struct cursor value = raw_value(attribute, split->addresses.is_big_endian);
+    struct cursor value = raw_value(attribute, split->entries);
     if (attribute->form == DW_FORM_addrx || attribute->form == DW_FORM_GNU_addr_index)
         *address = indexed_address(split, cursor_uleb(&value));
     else if (attribute->form >= DW_FORM_addrx1 && attribute->form <= DW_FORM_addrx4)
@@ -159,7 +159,7 @@ void split_dwarf_add_ranges(const struct split_unit *split, Dwarf_Die *die, rang
     }
     if (!dwarf_attr(die, DW_AT_ranges, &attribute))
         return;
-    struct cursor value = raw_value(&attribute, split->addresses.is_big_endian);
+    struct cursor value = raw_value(&attribute, split->entries);
     if (attribute.form == DW_FORM_rnglistx) {
         const size_t header_size = split->offset_size == 8 ? 20 : 12;
         const struct cursor table = cursor_from(split->range_lists, header_size);

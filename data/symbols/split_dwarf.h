@@ -15,6 +15,7 @@ struct split_unit {
     uint8_t address_size;
     uint8_t offset_size;
     uint64_t base_address;
+    struct cursor entries;
     struct cursor addresses;
     struct cursor range_lists; /* DWARF 5: the split file's */
     struct cursor old_ranges;  /* DWARF 4: the binary's */

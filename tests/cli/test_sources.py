@@ -6,7 +6,6 @@ import shlex
 import shutil
 
 from planted import HELPER, PlantedCase, Project, move_away, shift_date
-from recording import BUSY
 from support import corpus, findings, hotpane, new_directory
 
 HOT_TEXT = "return x / d"
@@ -98,6 +97,13 @@ class Sources(PlantedCase):
         shift_date(project.source / "helper.h", -3600)
         self.assertIn("1 lines", self.assert_finding("source-changed", result)["text"])
 
+    def test_the_copy_kept_in_a_result_stands_in_for_an_edited_file(self):
+        project = Project().build()
+        result = project.record()
+        shutil.copytree(project.source, f"{result.parent}/.sources{project.source}")
+        project.edit("helper.h", "977", "111")
+        self.assert_text(result.parent, text="977")
+
     def test_namesakes(self):
         _, result = self.recorded_without_helper()
         other = HELPER.replace("977", "111")
@@ -149,6 +155,6 @@ class Sources(PlantedCase):
         options = ("--source-search-dir", corpus("nvidia/src"))
         self.assertEqual([cause for cause, finding in findings(result, *options).items()
                           if cause.startswith("source-") and finding["severity"] != "note"], [])
-        self.assertIn("sum +=", listing(result, *options))
+        self.assertIn("return m[offset_of(row, col, n)];", listing(result, *options))
         changed = findings(result, "--source-search-dir", corpus("nvidia/src/after"))
         self.assertIn("multiply.cuh", changed["source-changed"]["subject"])

@@ -5,9 +5,8 @@ import random
 import re
 import shutil
 
-from planted import (CALL_LINE, MIX_LINE, MOST, PlantedCase, Project, function_shares, move_away,
-                     shift_date)
-from recording import BUSY, SOUND_FLAGS, record
+from planted import MIX_LINE, MOST, PlantedCase, Project, function_shares, move_away
+from recording import BUSY
 from support import doctor, findings, hotpane, hotspots, new_directory, total
 
 NO_BUILD_ID = "-Wl,--build-id=none"
@@ -81,6 +80,8 @@ class Modules(PlantedCase):
         self.assert_nameless(result, "--search-dir", project.folder)
         self.assert_nameless(result, cwd=old)
         self.assert_sound(result, "--search-dir", old, "--source-search-dir", old)
+        shutil.copytree(project.folder, old.parent / "new")
+        self.assert_nameless(result, "--search-dir", old.parent)
         self.assertIn("by its name alone",
                       hotpane("report", "summary", result, "--search-dir", old).stdout)
 

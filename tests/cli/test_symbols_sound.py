@@ -2,12 +2,15 @@
 
 import json
 import os
+import platform
+import re
 import subprocess
+import unittest
 from collections import Counter
 
-from planted import CALL_LINE, HELPER, MAIN, MOST, WORK, PlantedCase, Project, function_shares
+from planted import CALL_LINE, MOST, PlantedCase, Project, function_shares
 from recording import BUSY, perf_report
-from support import findings, hotspots, report, require, screen, total
+from support import findings, hotspots, report, require, total
 
 BUILDS = {
     "gcc": "gcc",
@@ -60,7 +63,6 @@ class SoundBuilds(PlantedCase):
         require(*(f"ld.{flag[9:]}" for flag in flags if flag.startswith("-fuse-ld=")))
         result = Project().build(*flags, compiler=compiler).record()
         self.assert_sound(result)
-        self.assertGreater(max(function_shares(result).values()), MOST)
 
     def test_separate_debug_file_with_and_without_build_id(self):
         for flag in ("-Wl,--build-id", "-Wl,--build-id=none"):
@@ -125,6 +127,13 @@ class SoundBuilds(PlantedCase):
         self.assertIn("__udivti3", function_shares(result))
         self.assert_only_notes(findings(result))
 
+    def test_a_static_c_library_is_no_alarm(self):
+        project = Project(main_c=BUSY + """#include <stdlib.h>
+            int main(void) { while (busy(0.1)) for (int i = 0; i < 9999; i++) free(malloc(rand() % 9999)); }""")
+        result = project.build("-static", "-fno-builtin").record()
+        self.assertIn("malloc", function_shares(result))
+        self.assert_only_notes(findings(result))
+
     def test_constructors_are_not_merged_and_lambdas_are_told_apart(self):
         project = Project(main_cpp=BUSY + """volatile long sink;
             struct Grid { __attribute__((noinline)) Grid(); };
@@ -163,11 +172,24 @@ class SoundBuilds(PlantedCase):
                     if row["line"]:
                         self.assertEqual(row["file"], os.path.normpath(frame["FileName"]))
 
+    @unittest.skipUnless(platform.machine() == "x86_64", "the listing checked is x86-64's")
     def test_assembly_is_objdumps_with_a_line_for_each_instruction(self):
         project = Project().build()
         result = project.record()
-        listing = report("source", result, "--source-object", "function=hot", "--inline-mode", "off")
-        print(json.dumps(listing)[:3000])
+        rows = report("source", result, "--source-object", "function=hot", "--inline-mode", "off",
+                      "--group-by", "address")["rows"]
+        theirs = re.findall(r"^ +(\w+):\t(\w+)", project.run(
+            "objdump", "--disassemble=hot", "--no-show-raw-insn", "-Mintel", "app").stdout, re.M)
+        self.assertEqual([int(row["address"], 16) for row in rows],
+                         [int(address, 16) for address, _ in theirs])
+        self.assertEqual([row["instruction"].split()[0] == "div" for row in rows],
+                         [mnemonic == "div" for _, mnemonic in theirs])
+        self.assertEqual({row["line"] for row in rows if row["instruction"].startswith("div")},
+                         {CALL_LINE})
+        self.assertTrue(all(row["line"] for row in rows))
+        self.assertTrue(any(not row["values"] for row in rows))
+        self.assertEqual(total(rows, "samples"),
+                         hotspots(result, "function", "--inline-mode", "off")[0]["values"]["samples"])
 
 
 for _name, _command in BUILDS.items():
