@@ -2,6 +2,7 @@
 
 import json
 import os
+import pty
 import shlex
 import shutil
 import signal
@@ -178,6 +179,21 @@ class Runs(WithStandIns):
                 rest = process.stdout.read()
             self.assertIn(f"exit status {40 + number}", rest)
             self.assertIn("stencil", rest)
+
+    def test_on_a_terminal_the_program_keeps_it_and_gets_one_interrupt(self):
+        self.script(self.work / "app", f"#!{sys.executable}\nimport os, signal, time\nseen = []\n"
+                    "signal.signal(2, lambda *_: seen.append(1))\nprint('terminal', os.isatty(1), flush=True)\n"
+                    "while not seen: time.sleep(0.01)\ntime.sleep(0.3)\nprint('interrupts', len(seen))\n")
+        child, terminal = pty.fork()
+        if child == 0:
+            os.chdir(self.work)
+            os.execve(HOTPANE, [HOTPANE, "collect", "gpu-hotspots", "--", "./app"], environment(PATH=self.tools))
+        with open(terminal, "r+b", buffering=0) as screen:
+            self.assertEqual(next(line for line in screen if line.startswith(b"terminal")), b"terminal True\r\n")
+            screen.write(b"\x03")
+            self.assertIn(b"interrupts 1", next(line for line in screen if b"interrupts" in line))
+            next(line for line in screen if b"Open it with" in line)
+            self.assertEqual(os.waitpid(child, 0)[1], 0)
 
 
 class Warnings(WithStandIns):
