@@ -11,7 +11,7 @@ import sys
 import unittest
 
 from recording import BUSY, SOUND_FLAGS, build, require_recording, run
-from support import FIXTURES, HOTPANE, environment, hotpane, new_directory, require
+from support import FIXTURES, HOTPANE, corpus, environment, hotpane, new_directory, require, unpacked
 
 # Notes its arguments, leaves a readable result where it is told to, and becomes the program.
 STAND_IN = f"""#!{sys.executable}
@@ -219,6 +219,13 @@ class Warnings(WithStandIns):
             run(shutil.which("nvcc"), *flags, "k.cu", "-o", "k", cwd=self.work)
             self.assertEqual(self.warnings("./k"), expected)
         self.assertRegex(self.command("collect", "--dry-run", "--", "./k"), "^ncu ")
+
+    def test_a_sycl_build_gets_intels_collector(self):
+        self.install("perf", "unitrace", "ncu")
+        shutil.copy(unpacked(corpus("intel/bin/sycl-pvc-O2-g.exe.xz")), self.work / "k")
+        (self.work / "k").chmod(0o755)
+        self.assertEqual(self.warnings("./k"), [])
+        self.assertIn(" unitrace --stall-sampling ", self.command("collect", "--dry-run", "--", "./k"))
 
 
 class SelfCheck(WithStandIns):
