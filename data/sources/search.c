@@ -73,10 +73,10 @@ static int by_longest_from(const void *a, const void *b, void *context)
 /* What follows the whole components of `from` in `path`; NULL if they do not start it. */
 static const char *after_prefix(const char *path, const char *from, bool ignores_case)
 {
-    if (string_equal(from, ".") || !*from)
+    if (!*from || strcmp(from, ".") == 0)
         return path_is_absolute(path) ? NULL : path;
     const size_t length = strlen(from);
-    if ((ignores_case ? strncasecmp : strncmp)(path, from, length) != 0)
+    if ((ignores_case ? strncasecmp(path, from, length) : strncmp(path, from, length)) != 0)
         return NULL;
     if (from[length - 1] == '/' || !path[length])
         return path + length;

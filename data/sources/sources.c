@@ -142,9 +142,10 @@ static void locate(struct load *load, uint32_t index, const struct source_use *u
     const struct candidate *best = choice.tied == 1 ? choice.candidates.at : NULL;
     uint32_t gap = 0;
     file->found_path = best ? best->path : NULL;
-    if (!best)
-        gap = choice.tied ? explain_tie(profile, file, &choice)
-                          : explain_missing(load, file, &choice);
+    if (choice.tied > 1)
+        gap = explain_tie(profile, file, &choice);
+    else if (!best)
+        gap = explain_missing(load, file, &choice);
     else if (best->fault)
         gap = explain_change(profile, file, &choice);
     else if (best->fit == FIT_UNCHECKED && best->route >= SOURCE_GIVEN && use->last_line &&

@@ -103,9 +103,8 @@ static void advise_debug_package(const struct binary *binary, struct opened it, 
         return;
     }
     gap_set_fix(it.profile, it.gap,
-                "%snstall the -dbgsym or -debuginfo package of %s. Without root, unpack it and "
-                "pass `--search-dir DIR`, or set DEBUGINFOD_URLS and pass `--debuginfod`.",
-                is_named ? "None is needed. To see its lines, i" : "I",
+                "To see into %s, install its -dbgsym or -debuginfo package. Without root, unpack "
+                "that and pass `--search-dir DIR`, or set DEBUGINFOD_URLS and pass `--debuginfod`.",
                 binary_module(binary)->name);
 }
 

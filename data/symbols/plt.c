@@ -7,7 +7,7 @@
 
 struct slot_names {
     struct number_map by_address;
-    string_list names;
+    string_list names; /* row 0 is none */
 };
 
 static const char *target_name(const struct symbol_table *table, Elf *elf, const GElf_Shdr *header,
@@ -51,7 +51,7 @@ static void name_slots(struct slot_names *slots, const struct symbol_table *tabl
             const char *name = target_name(table, elf, &header, &relocation);
             if (name)
                 *number_map_slot(&slots->by_address, relocation.r_offset) =
-                    VEC_PUSH(&slots->names, name) + 1;
+                    VEC_PUSH(&slots->names, name);
         }
     }
 }
@@ -101,7 +101,7 @@ static void add_section(struct symbol_table *table, Elf *elf, Elf_Scn *section,
                               : machine == EM_AARCH64 ? arm_slot(stub, address)
                                                       : 0;
         const uint32_t target = slot ? number_map_get(&slots->by_address, slot) : 0;
-        const char *callee = target ? slots->names.at[target - 1] : NULL;
+        const char *callee = slots->names.at[target];
         const char *name =
             callee ? arena_printf(&table->arena, "%.*s@plt", (int)strcspn(callee, "@"), callee)
                    : ".plt";
@@ -115,6 +115,7 @@ void symbol_table_add_stubs(struct symbol_table *table, Elf *code)
 {
     static const char *const sections[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
     struct slot_names slots = {0};
+    VEC_PUSH(&slots.names, NULL);
     name_slots(&slots, table, code);
     for (size_t i = 0; i < COUNT_OF(sections); i++)
         add_section(table, code, elf_section_named(code, sections[i]), &slots);
