@@ -15,7 +15,10 @@ LIBRARIES := $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) -lcsv -lstdc++ -
 NEED_PACKAGES = CC='$(CC)' CPPFLAGS='$(CPPFLAGS)' CFLAGS='$(CFLAGS)' LDFLAGS='$(LDFLAGS)' \
                 scripts/need-packages
 
-SOURCES := $(sort $(shell find model data render tui -name '*.c' -not -path 'data/samples/*/*'))
+# Sources that are not part of build/hotpane itself.
+EXTRA_SOURCES := $(sort $(wildcard tui/manual/*.c tui/static/*.c))
+SOURCES := $(filter-out $(EXTRA_SOURCES), \
+                        $(sort $(shell find model data render tui -name '*.c' -not -path 'data/samples/*/*')))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/terminfo_entries.o
 LIBRARY_OBJECTS := $(filter-out $(BUILD)/tui/main.o,$(OBJECTS))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
@@ -54,4 +57,4 @@ help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(filter-out %.d,$(MAKEFILE_LIST)) | sort | expand -t 14
 
 include $(wildcard mk/*.mk)
--include $(OBJECTS:.o=.d) $(UNIT_TESTS:=.d)
+-include $(OBJECTS:.o=.d) $(EXTRA_SOURCES:%.c=$(BUILD)/%.d) $(UNIT_TESTS:=.d)

@@ -12,8 +12,8 @@ static: ## Install what is missing, and build build/hotpane-static
 	@$(NEED_PACKAGES) --install build static
 	@$(MAKE) --no-print-directory $(JOBS) $(BUILD)/hotpane-static
 
-$(BUILD)/hotpane-static: $(OBJECTS) $(STATIC_CJSON)
-	$(CC) $(CFLAGS) $(LDFLAGS) -static -s -Wl,--gc-sections -o $@ $^ \
+$(BUILD)/hotpane-static: $(OBJECTS) $(BUILD)/tui/static/no_dlopen.o $(STATIC_CJSON)
+	$(CC) $(CFLAGS) $(LDFLAGS) -static -s -Wl,--gc-sections,--wrap=dlopen -o $@ $^ \
 	    -Wl,--start-group $(STATIC_LIBRARIES) -Wl,--end-group
 
 $(BUILD)/cjson/cJSON.c:

@@ -118,6 +118,12 @@ class Counters(unittest.TestCase):
         self.assertEqual((values["launches"], nanoseconds(values), round(values["active"])), (1, 1000, 30))
         self.assertAlmostEqual(values["memory_read_bandwidth"] / 1e9, 8)
 
+    def test_series_lie_on_the_timelines_clock(self):
+        for results, first_end in [([COUNTERS], 50), ([TIMELINE, COUNTERS], 70), ([FOLDER], 70)]:
+            rows = [row for row in report("counters", *results)["rows"] if row["counter"] == "active"]
+            self.assertEqual([row["value"] for row in rows], [10] * 2 + [30] * 6 + [70] * 4)
+            self.assertEqual(round(rows[0]["time"] * 1e6), first_end)
+
     def test_idle_rows_are_no_kernel(self):
         text = (OWN / "sampling-2.3.csv").read_text() + '"NoKernel(Before k)", 99, 50000, 0, 0, 0, 7000900000\n'
         self.assertEqual(set(tasks(written(text))), {"mm_naive", "mm_tiled"})

@@ -15,7 +15,7 @@ static uint32_t add_series(struct profile *profile, size_t plot, uint32_t track,
     const struct series series = {
         tile ? profile_printf(profile, "%s.tile%u", metric->id, tile) : metric->id,
         tile ? profile_printf(profile, "%s, tile %u", metric->title, tile) : metric->title,
-        metric->unit, plot < DEFAULT_PLOT_COUNT && !tile, track};
+        metric->unit, plot < DEFAULT_PLOT_COUNT && !tile, .track = track};
     return profile_add_series(profile, &series);
 }
 

@@ -1,0 +1,22 @@
+# Documents written from the program's own tables.
+
+MANUAL := $(addprefix $(BUILD)/manual/,hotpane.1 hotpane.bash hotpane.zsh hotpane.fish findings.md)
+
+.PHONY: manual docs
+
+manual: $(MANUAL) ## Write the man page and the shell completions
+
+docs: $(BUILD)/manual/findings.md ## Bring docs/findings.md up to date
+	cp $< docs/findings.md
+
+$(BUILD)/write-manual: $(patsubst %.c,$(BUILD)/%.o,$(wildcard tui/manual/*.c)) $(LIBRARY_OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
+
+$(MANUAL): $(BUILD)/write-manual
+	@mkdir -p $(@D)
+	$< $(@F) >$@
+
+check: $(MANUAL)
+
+CHECKED += $(EXTRA_SOURCES)
+lint: $(EXTRA_SOURCES:%.c=$(BUILD)/tidy/%.ok)
