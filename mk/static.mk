@@ -16,8 +16,9 @@ $(BUILD)/hotpane-static: $(OBJECTS) $(BUILD)/tui/static/no_dlopen.o $(STATIC_CJS
 	$(CC) $(CFLAGS) $(LDFLAGS) -static -s -Wl,--gc-sections,--wrap=dlopen -o $@ $^ \
 	    -Wl,--start-group $(STATIC_LIBRARIES) -Wl,--end-group
 
+# Debian ships no libcjson.a.
 $(BUILD)/cjson/cJSON.c:
-	scripts/fetch-cjson $(@D)
+	scripts/fetch-source libcjson-dev $(@D)
 
 $(BUILD)/cJSON.o: $(CJSON_SOURCE)/cJSON.c
 	$(CC) $(CFLAGS) -c -o $@ $<
