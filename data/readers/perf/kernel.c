@@ -132,7 +132,7 @@ static const char *find_name(const struct kernel *kernel, uint64_t address)
 {
     const struct perf_history *history = &kernel->recording->history;
     const uint32_t count = symbol_list_count_to(&kernel->list, address + kernel->shift);
-    if (!count)
+    if (!count || !kernel->list.symbols.at)
         return NULL;
     const struct listed_symbol *symbol = &kernel->list.symbols.at[count - 1];
     const struct perf_mapping *mapping =

@@ -91,14 +91,14 @@ def opening_records(program: Path) -> bytes:
 def sample_records(program: Path, generator: random.Random, count: int) -> bytearray:
     instructions, calls = read_code(program)
     # Most calls go to the first callee.
-    choices = {name: [sites[0]] * 14 + sites[1:] if name != "main" else sites
+    choices = {name: [sites[0]] * 50 + sites[1:] if name != "main" else sites
                for name, sites in calls.items() if sites}
     layouts = [struct.Struct(f"<IHHQIIQQQQ{length}Q") for length in range(LAYERS + 2)]
     records = bytearray()
     draw = generator.random
     for number in range(count):
         function, chain = "main", []
-        for _ in range(12 + int(draw() * 19)):
+        for _ in range(LAYERS - int(LAYERS * draw() ** 2.16)):
             sites = choices[function]
             address, function = sites[int(draw() * len(sites))]
             chain.append(address)

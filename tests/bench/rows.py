@@ -1,0 +1,131 @@
+"""What is measured, against what, and the goal for each."""
+
+import functools
+import statistics
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from measure import Cost
+from terminal import viewer
+from workbench import INPUTS, ROOT, Workbench, corpus, program
+
+MILLION_SAMPLES = ("perf", 10)
+MILLION_LAUNCHES = ("unitrace", 84)
+LARGE_TRACE = ("chrome", 20)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    work: str
+    ours: Cost
+    against: str
+    other: Cost
+    cpu_goal: float  # the highest ratio of ours to the other that meets the goal
+    memory_goal: float | None = None
+
+
+@dataclass(frozen=True)
+class Budget:
+    work: str
+    amount: float
+    limit: int
+    unit: str
+
+
+Lines = Iterator[Comparison | Budget]
+
+
+def perf_screen(bench: Workbench) -> Lines:
+    perf, result = program("perf"), bench.constructed(*MILLION_SAMPLES)
+    yield Comparison("First screen, 1M perf samples with stacks", bench.first_screen(result),
+                     "`perf report --no-children`",
+                     bench.peer(perf, "report", "-i", result, "--stdio", "--no-children"), 1 / 10, 1 / 3)
+
+
+def perf_lines(bench: Workbench) -> Lines:
+    perf, result = program("perf"), bench.constructed(*MILLION_SAMPLES)
+    report = (perf, "report", "-i", result, "--stdio", "--no-children", "-g", "none")
+    ours = bench.ours("report", "hotspots", result, "--group-by", "source-line")
+    yield Comparison("The same by source line", ours, "`perf report -g none`, with no lines",
+                     bench.peer(*report), 1)
+    yield Comparison("The same by source line", ours, "`perf report -g none --sort srcline`",
+                     bench.peer(*report, "--sort", "srcline", limit=60), 1)
+
+
+def ncu_source(bench: Workbench) -> Lines:
+    ncu = program("ncu")
+    result = bench.unpacked(ROOT / "data" / "samples" / "matrix-full.ncu-rep.xz")
+    yield Comparison(
+        "Per-line report, `matrix-full`",
+        bench.ours("report", "hotspots", result, "--group-by", "computing-task,source-line"),
+        "`ncu --page source --print-source cuda,sass`",
+        bench.peer(ncu, "--import", result, "--page", "source", "--print-source", "cuda,sass"),
+        1 / 50, 1 / 4)
+
+
+def ncu_screen(bench: Workbench) -> Lines:
+    ncu, result = program("ncu"), bench.unpacked(corpus("nvidia/ncu/train-many.ncu-rep.xz"))
+    yield Comparison("First screen, `train-many` (101 MB)", bench.first_screen(result),
+                     "`ncu --page raw`", bench.peer(ncu, "--import", result, "--page", "raw"),
+                     1 / 50, 1 / 4)
+
+
+def trace(bench: Workbench) -> Lines:
+    result = bench.constructed(*LARGE_TRACE)
+    yield Comparison(f"Summary of a {result.stat().st_size / 1e6:.0f} MB Chrome trace",
+                     bench.ours("report", "summary", result), "cJSON parsing it whole",
+                     bench.peer(bench.build / "bench" / "cjson_parse", result), 1 / 3, 1 / 10)
+
+
+def packs(bench: Workbench) -> Lines:
+    for title, source in (("the perf samples", MILLION_SAMPLES), ("the trace", LARGE_TRACE)):
+        result, pack = bench.constructed(*source), bench.folder("packs") / f"{source[0]}.hotpane"
+        pack.unlink(missing_ok=True)
+        bench.measure([bench.hotpane, "pack", result, "-o", pack], runs=1)
+        yield Comparison(f"First screen, a pack of {title}", bench.first_screen(pack),
+                         "the original", bench.first_screen(result), 1 / 5)
+
+
+def keys(bench: Workbench) -> Lines:
+    actions = (("A cursor key", "2", ["j", "k"]), ("A timeline frame", "5++", ["l", "h"]))
+    for title, source in (("1M samples", MILLION_SAMPLES), ("1M launches", MILLION_LAUNCHES)):
+        for action, setup, pressed in actions:
+            yield Comparison(f"{action}, {title}",
+                             bench.per_key(bench.constructed(*source), setup, pressed, 3000),
+                             "the same on the demo", bench.per_key("demo", setup, pressed, 3000), 2)
+
+
+def queries(bench: Workbench) -> Lines:
+    result = bench.constructed(*MILLION_SAMPLES)
+    for action, pressed in QUERY_KEYS.items():
+        yield Comparison(f"{action}, 1M samples", bench.per_key(result, "2", pressed, 10),
+                         "the load", bench.first_screen(result), 1 / 10)
+
+
+QUERY_KEYS = {"Regroup": [], "Sort": [], "Filter": []}
+
+
+def growth(name: str, bench: Workbench) -> Lines:
+    small, large = (bench.first_screen(bench.constructed(name, scale)) for scale in (1, 10))
+    yield Comparison(f"Ten times the input: {name}", large, "the input", small, 12, 10)
+
+
+def traffic(bench: Workbench) -> Lines:
+    with viewer([bench.hotpane, "demo"], bench.home) as session:
+        yield Budget("A cursor move in the Summary",
+                     statistics.median(map(session.press, "jjkk")), 500, "bytes")
+        session.press("2")
+        yield Budget("A cursor move that a detail panel follows", max(map(session.press, "jjkk")),
+                     2500, "bytes")
+        before = session.cpu_milliseconds()
+        yield Budget("Two idle seconds: output", session.received(2), 0, "bytes")
+        yield Budget("Two idle seconds: CPU", session.cpu_milliseconds() - before, 0, "ms")
+
+
+ROWS: dict[str, Callable[[Workbench], Lines]] = {
+    "perf-screen": perf_screen, "perf-lines": perf_lines, "ncu-source": ncu_source,
+    "ncu-screen": ncu_screen, "trace": trace, "packs": packs, "keys": keys, "queries": queries,
+    **{f"growth-{path.stem}": functools.partial(growth, path.stem)
+       for path in sorted(INPUTS.glob("*.py"))},
+    "traffic": traffic,
+}
