@@ -92,6 +92,8 @@ static void read_stored_settings(struct vtune_result *result)
         "SELECT 'CPUBrandName', trim(brand_name) FROM dd_package",
         "SELECT 'osName', name FROM dd_os_info",
         "SELECT 'osKernelRelease', kernel_release FROM dd_os_info",
+        /* Only user-mode sampling traces every thread of the program, and no others. */
+        "SELECT 'threadCount', (SELECT count(*) FROM dd_thread) FROM cpu_data LIMIT 1",
         "SELECT 'markerTime', min(utc_time) FROM dd_marker_info",
         "SELECT 'referenceFrequency', cpu_frequency FROM dd_marker_info WHERE cpu_frequency > 0",
     };
@@ -134,6 +136,7 @@ static void add_settings_as_facts(struct vtune_result *result)
     } facts[] = {
         {"Command", .key = "commandLine"},
         {"Analysis", .key = SETTING_ANALYSIS},
+        {"Threads", .key = "threadCount"},
         {"Collector", .key = "collectorTypeDecription"},
         {"Profiler", .key = "product"},
         {"Host", .key = "hostname", .other_key = "hostName"},
