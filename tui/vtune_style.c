@@ -54,6 +54,7 @@ static bool write_hotspots(struct grid *grid)
     const node_list *nodes = outline_children(outline, &outline->root);
     const bool has_launches = grid->report->study->profiles[AFTER]->launches.count > 1;
     take_sums(grid, outline);
+    grid->is_above_code = !grouping_is_by_code(grouping) && !scope_filters_code(&request->scope);
     grid_add_key_columns(grid, grouping);
     grid_add_metric_columns(
         grid, has_launches && !grouping_is_by_code(grouping) &&

@@ -133,15 +133,16 @@ static void add_own_columns(struct grid *grid, enum grid_figures figures, const 
                            (i == profile->code_metric && profile->tasks.count > 1);
         const char *title = metric->title;
         if (i == METRIC_GPU_TIME)
-            title = profile->metrics.at[profile->code_metric].present ? "GPU Time (Estimated)"
-                                                                      : "GPU Time";
+            title =
+                profile->code_metric && !grid->is_above_code ? "GPU Time (Estimated)" : "GPU Time";
         else if (metric->is_stall)
             title = arena_printf(&grid->arena, "Stall Samples:%s", metric->id + strlen("stall."));
         else if (metric->unit == UNIT_BYTES_PER_SECOND)
             title = arena_printf(&grid->arena, "%s, GB/sec", title);
         if (!has_column[i] && metric->prominence != SHOW_NEVER)
-            add_figure(grid, figures,
-                       (struct grid_column){title, .metric = i, .is_hidden = !ranks});
+            add_figure(
+                grid, figures,
+                (struct grid_column){title, .metric = i, .is_extra = !ranks, .is_hidden = !ranks});
     }
 }
 
@@ -177,22 +178,27 @@ static bool refuse_column(struct grid *grid, const char *flag, const char *wante
     return false;
 }
 
+static bool show_matches(struct grid *grid, const char *part, bool among_extras)
+{
+    bool is_found = false;
+    for (uint32_t i = 0; i < grid->columns.count; i++) {
+        struct grid_column *column = &grid->columns.at[i];
+        if (column->is_extra == among_extras && strcasestr(column->title, part)) {
+            column->is_hidden = false;
+            is_found = true;
+        }
+    }
+    return is_found;
+}
+
 static bool choose_columns(struct grid *grid, const char *wanted)
 {
     for (uint32_t i = 0; i < grid->columns.count; i++)
         grid->columns.at[i].is_hidden = !grid->columns.at[i].names_row;
     char *rest = arena_string(&grid->arena, wanted);
-    for (const char *part; (part = strsep(&rest, ","));) {
-        bool is_found = false;
-        for (uint32_t i = 0; i < grid->columns.count; i++) {
-            if (*part && strcasestr(grid->columns.at[i].title, part)) {
-                grid->columns.at[i].is_hidden = false;
-                is_found = true;
-            }
-        }
-        if (*part && !is_found)
+    for (const char *part; (part = strsep(&rest, ","));)
+        if (*part && !show_matches(grid, part, false) && !show_matches(grid, part, true))
             return refuse_column(grid, "-column", part);
-    }
     return true;
 }
 

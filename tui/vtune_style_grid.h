@@ -30,6 +30,7 @@ struct grid_column {
     enum grid_field field;
     enum group_key key;
     bool names_row; /* -column never hides it */
+    bool is_extra;  /* not VTune's: shown only if -column matches none of those */
     bool is_hidden;
     uint32_t metric;
     uint32_t other_metric; /* stands in where the row lacks `metric` */
@@ -64,6 +65,7 @@ struct grid {
     struct report *report;
     const double
         *sums[SIDE_COUNT]; /* of all rows: decide the columns, and are the basis of shares */
+    bool is_above_code;    /* no row lies inside a kernel, so GPU time is not shared out */
     VEC(struct grid_column) columns;
     uint32_t sort_columns[SORT_COLUMN_LIMIT];
     uint32_t sort_count;
