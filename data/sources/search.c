@@ -70,17 +70,17 @@ static int by_longest_from(const void *a, const void *b, void *context)
     return order ? order : COMPARE(left, right);
 }
 
-/* What follows the whole components of `from` in `path`; NULL if they do not start it. */
-static const char *after_prefix(const char *path, const char *from, bool ignores_case)
+/* Whether the whole components of `from` start `path`, and if so how much of it they take up. */
+static bool has_prefix(const char *path, const char *from, bool ignores_case, size_t *taken)
 {
-    if (!*from || strcmp(from, ".") == 0)
-        return path_is_absolute(path) ? NULL : path;
+    *taken = 0;
+    if (!*from || string_equal(from, "."))
+        return !path_is_absolute(path);
     const size_t length = strlen(from);
-    if ((ignores_case ? strncasecmp(path, from, length) : strncmp(path, from, length)) != 0)
-        return NULL;
-    if (from[length - 1] == '/' || !path[length])
-        return path + length;
-    return path[length] == '/' ? path + length + 1 : NULL;
+    if ((ignores_case ? strncasecmp : strncmp)(path, from, length) != 0)
+        return false;
+    *taken = length + (path[length] == '/');
+    return from[length - 1] == '/' || !path[length] || path[length] == '/';
 }
 
 string_list search_mapped_paths(struct load *load, const char *recorded)
@@ -97,10 +97,9 @@ string_list search_mapped_paths(struct load *load, const char *recorded)
     const char *path = path_normalise(arena, recorded);
     for (uint32_t i = 0; i < order.count; i++) {
         const struct path_mapping *map = &options->path_maps.at[order.at[i]];
-        const char *rest =
-            after_prefix(path, path_normalise(arena, map->from), is_windows_path(recorded));
-        if (rest)
-            VEC_PUSH(&paths, *rest ? path_join(arena, map->to, rest) : map->to);
+        size_t taken = 0;
+        if (has_prefix(path, path_normalise(arena, map->from), is_windows_path(recorded), &taken))
+            VEC_PUSH(&paths, path[taken] ? path_join(arena, map->to, path + taken) : map->to);
     }
     VEC_FREE(&order);
     return paths;
