@@ -1,19 +1,30 @@
 #include "data/io/database.h"
 
 #include <ctype.h>
+#include <time.h>
 
 #include "model/base/text.h"
 
 enum {
-    STEPS_PER_CHECK = 10000,
+    STEPS_PER_CHECK = 1000,
     STEPS_PER_BYTE = 40,
-    STEPS_AT_LEAST = 50000000,
+    STEPS_AT_LEAST = 5000000,
+    /* One step of a view can build a string of a megabyte, so time is limited as well. */
+    NANOSECONDS_PER_BYTE = 2000,
+    NANOSECONDS_AT_LEAST = 1000000000,
+    /* A longer time between two checks is the reader's own work, such as finding symbols. */
+    NANOSECONDS_PER_CHECK = 250000000,
+    HEAP_BYTES_PER_BYTE = 16,
+    HEAP_AT_LEAST = 256 << 20,
     VALUE_SIZE_LIMIT = 256 << 20,
 };
 
 struct budget {
     sqlite3 *database;
     uint64_t checks_left;
+    int64_t nanoseconds_left;
+    int64_t checked_at;
+    int64_t heap;
     struct budget *next;
 };
 
@@ -26,10 +37,29 @@ bool database_recognises(const struct input *input)
     return input_starts_with(input, magic, sizeof magic);
 }
 
+static int64_t cpu_nanoseconds(void)
+{
+    struct timespec now = {0};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return now.tv_sec * (int64_t)NS_PER_SECOND + now.tv_nsec;
+}
+
+/* SQLite has one limit for all connections, and sorts in memory. */
+static void limit_heap(void)
+{
+    int64_t heap = HEAP_AT_LEAST;
+    for (const struct budget *budget = budgets; budget; budget = budget->next)
+        heap += budget->heap;
+    sqlite3_hard_heap_limit64(budgets ? heap : 0);
+}
+
 static int is_over_budget(void *context)
 {
     struct budget *budget = context;
-    if (budget->checks_left == 0)
+    const int64_t now = cpu_nanoseconds();
+    budget->nanoseconds_left -= MIN(now - budget->checked_at, NANOSECONDS_PER_CHECK);
+    budget->checked_at = now;
+    if (budget->checks_left == 0 || budget->nanoseconds_left < 0)
         return 1;
     budget->checks_left--;
     return 0;
@@ -44,8 +74,15 @@ static void defend(sqlite3 *database, size_t size)
                   (int)MIN(MAX(size, (size_t)1 << 20), VALUE_SIZE_LIMIT));
     struct budget *budget = alloc_zeroed(1, sizeof *budget);
     *budget = (struct budget){
-        database, (STEPS_AT_LEAST + (uint64_t)size * STEPS_PER_BYTE) / STEPS_PER_CHECK, budgets};
+        .database = database,
+        .checks_left = (STEPS_AT_LEAST + (uint64_t)size * STEPS_PER_BYTE) / STEPS_PER_CHECK,
+        .nanoseconds_left = NANOSECONDS_AT_LEAST + (int64_t)size * NANOSECONDS_PER_BYTE,
+        .checked_at = cpu_nanoseconds(),
+        .heap = (int64_t)size * HEAP_BYTES_PER_BYTE,
+        .next = budgets,
+    };
     budgets = budget;
+    limit_heap();
     sqlite3_progress_handler(database, STEPS_PER_CHECK, is_over_budget, budget);
 }
 
@@ -102,6 +139,7 @@ void database_close(sqlite3 *database)
             sqlite3_progress_handler(database, 0, NULL, NULL);
             *link = budget->next;
             free(budget);
+            limit_heap();
             break;
         }
     }

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "model/base/text.h"
 #include "model/builder.h"
 
 /* Static, so that a signal handler can find it. Empty while there is no folder. */
@@ -42,6 +43,11 @@ void scratch_remove_all(void)
     if (root[0])
         remove_tree(AT_FDCWD, root);
     root[0] = '\0';
+}
+
+bool scratch_holds(const char *path)
+{
+    return root[0] && string_starts_with(path, root);
 }
 
 static void release_directory(void *path)

@@ -7,6 +7,8 @@
 
 /* A new empty folder under $TMPDIR that is removed with the profile; NULL with `error` set. */
 const char *scratch_directory(struct profile *profile, struct error *error);
+/* Whether the path is in one of them. Takes NULL. */
+bool scratch_holds(const char *path);
 /* Removes all of them. Safe in a signal handler. */
 void scratch_remove_all(void);
 

@@ -26,6 +26,16 @@ struct unpacking {
     uint64_t written;
 };
 
+/* How much more may be unpacked. Only a file of the user's renews it, so archives within an archive
+ * cannot multiply the ratio. */
+static uint64_t allowance;
+
+static void allow_for(const struct input *input)
+{
+    if (!scratch_holds(input->origin))
+        allowance = MAX(allowance, MAX((uint64_t)input->size * RATIO_LIMIT, SIZE_ALWAYS_ALLOWED));
+}
+
 static struct archive *open_archive(const struct input *input)
 {
     struct archive *archive = archive_read_new();
@@ -76,13 +86,13 @@ static bool copy_entry(struct unpacking *unpacking, FILE *output)
 {
     if (!output)
         return report_write_failure(unpacking);
-    const uint64_t limit = MAX((uint64_t)unpacking->input->size * RATIO_LIMIT, SIZE_ALWAYS_ALLOWED);
     char buffer[1 << 16];
     bool copied = true;
     la_ssize_t size = 0;
     while (copied && (size = archive_read_data(unpacking->archive, buffer, sizeof buffer)) > 0) {
         unpacking->written += (uint64_t)size;
-        if (unpacking->written > limit)
+        allowance -= MIN(allowance, (uint64_t)size);
+        if (allowance == 0)
             copied = error_set(unpacking->error,
                                "%s: unpacks to over %d times its size, which no result does. If it "
                                "is one, unpack it yourself.",
@@ -166,6 +176,7 @@ bool unpack_to_disk(struct profile *profile, struct input *input, struct error *
     const char *root = scratch_directory(profile, error);
     if (!root)
         return error_set(error, "%s: %s", input->name, error->message);
+    allow_for(input);
     struct unpacking unpacking = {input, open_archive(input), error, 0};
     const bool unpacked = extract_all(&unpacking, &profile->arena, root);
     archive_read_free(unpacking.archive);
@@ -176,6 +187,7 @@ bool unpack_to_disk(struct profile *profile, struct input *input, struct error *
 
 bool unpack_to_memory(struct profile *profile, struct input *input, struct error *error)
 {
+    allow_for(input);
     struct unpacking unpacking = {input, open_archive(input), error, 0};
     struct archive_entry *entry = NULL;
     char *bytes = NULL;

@@ -119,6 +119,10 @@ class Shapes(unittest.TestCase):
         text = hotpane("report", "top-down", demo()).stdout
         self.assertRegex(text, r"(?s)\bmultiply\b.*\bnaive\b.*\bmain\b.*multiply_naive.*\belement\b")
 
+    def test_a_kernel_is_in_the_tree_once(self):
+        names = [row["function"] for row in report("top-down", demo())["rows"]]
+        self.assertEqual(sum(name.removeprefix("void ").startswith("multiply_tiled<float, 16>") for name in names), 1)
+
     def test_facts(self):
         facts = str(report("summary", fixture("small"))["facts"])
         for fact in ["NVIDIA H100 80GB HBM3", "2025.3.1", "--section SourceCounters"]:

@@ -1,5 +1,4 @@
 /* What the host thread was in when it launched a kernel. */
-#include "data/io/demangle.h"
 #include "data/readers/ncu/report.h"
 #include "data/readers/nvidia_gpu.h"
 #include "model/base/path.h"
@@ -67,12 +66,17 @@ static bool is_launch_machinery(const char *name, const char *file)
     return string_ends_with(file, ".stub.c") || string_equal(name, "_start");
 }
 
+static const char *name_of(struct profile *profile, struct slice frame)
+{
+    return nvidia_function_name(profile, wire_text(profile, frame, FRAME_FUNCTION));
+}
+
 static struct frame frame_of(struct profile *profile, struct slice message)
 {
     const char *binary = wire_text(profile, message, FRAME_MODULE);
     const char *path = wire_text(profile, message, FRAME_FILE);
-    struct function function = {demangle(profile, wire_text(profile, message, FRAME_FUNCTION)),
-                                .file = profile_file(profile, path), .is_file_local = !binary};
+    struct function function = {name_of(profile, message), .file = profile_file(profile, path),
+                                .is_file_local = !binary};
     function.is_system = nvidia_is_installed(path) || is_launch_machinery(function.name, path);
     if (binary) {
         struct arena scratch = {0};
@@ -90,11 +94,14 @@ static struct frame frame_of(struct profile *profile, struct slice message)
 }
 
 static uint32_t push_frames(struct profile *profile, uint32_t stack, struct slice innermost_first,
-                            struct frame *user_frame)
+                            const struct kernel *kernel, struct frame *user_frame)
 {
     VEC(struct frame) frames = {0};
-    for (struct wire_field field = wire_walk(innermost_first); wire_next_of(&field, 1);)
-        VEC_PUSH(&frames, frame_of(profile, field.bytes));
+    for (struct wire_field field = wire_walk(innermost_first); wire_next_of(&field, 1);) {
+        /* nvcc gives each kernel a namesake on the host, which only launches it. */
+        if (!string_equal(name_of(profile, field.bytes), kernel->name))
+            VEC_PUSH(&frames, frame_of(profile, field.bytes));
+    }
     while (frames.count) {
         const struct frame frame = frames.at[--frames.count];
         stack = push(profile, stack, frame);
@@ -111,8 +118,8 @@ uint32_t host_stack_add(struct profile *profile, const struct result *result,
     /* Under Python, a native frame with lines is more likely a library's than the user's. */
     struct frame native_frame = {0};
     uint32_t stack = push_ranges(profile, result);
-    stack = push_frames(profile, stack, result->python_stack, user_frame);
-    stack = push_frames(profile, stack, result->native_stack, &native_frame);
+    stack = push_frames(profile, stack, result->python_stack, &result->kernel, user_frame);
+    stack = push_frames(profile, stack, result->native_stack, &result->kernel, &native_frame);
     if (!user_frame->line)
         *user_frame = native_frame;
     return stack;

@@ -1,0 +1,18 @@
+# Coverage-guided fuzzing with clang's libFuzzer; tests/fuzz/targets.py lists the targets.
+
+FUZZ_CC ?= clang
+FUZZ_SECONDS ?= 600
+
+.PHONY: fuzz fuzzer
+
+fuzz: fuzzer ## Fuzz each parser for FUZZ_SECONDS of CPU time; ONLY=NAME picks some
+	$(PYTHON) tests/fuzz/run.py $(BUILD)/fuzz --seconds $(FUZZ_SECONDS) $(ONLY)
+
+fuzzer:
+	$(MAKE) BUILD=$(BUILD)/fuzz CC='$(FUZZ_CC)' CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' \
+	    $(BUILD)/fuzz/harness
+
+$(BUILD)/harness: $(BUILD)/tests/fuzz/harness.o $(LIBRARY_OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -Wl,--wrap=mmap,--wrap=munmap -o $@ $^ $(LIBRARIES)
+
+-include $(BUILD)/tests/fuzz/harness.d

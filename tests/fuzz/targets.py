@@ -1,0 +1,167 @@
+"""Every parser's fuzz target: the file that is varied, the result that reaches it, and its seeds.
+
+run.py gives these to libFuzzer, and tests/cli/test_damage.py to the real binary.
+"""
+
+import bz2
+import gzip
+import io
+import lzma
+import shutil
+import struct
+import sys
+import tarfile
+import zipfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+TESTS = Path(__file__).resolve().parents[1]
+sys.path[:0] = [str(TESTS / "cli"), str(TESTS / "fixtures" / "vtune")]
+
+import ncu_edit  # noqa: E402
+import perf_file  # noqa: E402
+import vtune_result  # noqa: E402
+from support import FIXTURES, unpacked  # noqa: E402
+
+REGRESSIONS = TESTS / "fuzz" / "regressions"
+Seeds = Callable[[], list[bytes]]
+Setup = Callable[[Path], object]
+
+
+def content(path: Path) -> bytes:
+    return lzma.decompress(path.read_bytes()) if path.suffix == ".xz" else path.read_bytes()
+
+
+def fixtures(*patterns: str) -> Seeds:
+    return lambda: [content(path) for pattern in patterns for path in sorted(FIXTURES.glob(pattern))
+                    if path.is_file()]
+
+
+def copies(*names: str) -> Setup:
+    def setup(folder: Path) -> None:
+        for source in (FIXTURES / name for name in names):
+            (shutil.copytree if source.is_dir() else shutil.copy)(source, folder / source.name)
+    return setup
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    given_seeds: Seeds | None = None  # without them, the one seed is `file` as it is set up
+    setup: Setup = copies()
+    file: str | None = "input"  # None for a parser that the harness calls by name
+    result: str = "input"
+
+    def prepare(self, folder: Path) -> list[bytes]:
+        """Puts the other files in `folder`, and returns the seeds."""
+        self.setup(folder)
+        return self.given_seeds() if self.given_seeds else [(folder / self.file).read_bytes()]
+
+    def regressions(self) -> list[bytes]:
+        return [content(path) for path in sorted(REGRESSIONS.glob(f"{self.name}/*"))]
+
+
+def short_report(name: str, keeps_cubin: bool) -> bytes:
+    """The last launch alone, with few metrics and short lists: mutations then hit what is read."""
+    report = ncu_edit.Report(unpacked(FIXTURES / "ncu" / f"matrix-{name}.ncu-rep.xz"))
+    for block in [block for block in report.blocks if block.results][:-1]:
+        block.results, block.header = [], ncu_edit.change(block.header, 2, lambda _: 0)
+    wanted = ("smsp__pcsamp_sample_count", "inst_executed", "gpu__time_duration.sum")
+    if not keeps_cubin:
+        report.edit_modules(4, lambda _: None).edit_modules(8, lambda _: None)
+        wanted += ("smsp__pcsamp_warps_issue_stalled_m", "memory_", "launch__occupancy_limit",
+                   "profiler__pm", "profiler__time", "pmsampling:smsp__warps_issue_stalled_b", "LTS")
+
+    def shorten(metric: bytes) -> bytes | None:
+        name = report.names[ncu_edit.get(metric, 1)]
+        kept = iter(range(300 if keeps_cubin else 12))
+        return ncu_edit.change(metric, 3, lambda item: None if next(kept, None) is None else item) \
+            if name.startswith(wanted) else None
+
+    report.edit_results(17, lambda _: None).edit_results(13, shorten)
+    for block in report.blocks:
+        for number in (3, 4):
+            block.header = ncu_edit.change(block.header, number, lambda part: part if number == 3 and len(part) < 500 else None)
+    names = (name if name.startswith(wanted) else "" for name in report.names)
+    report.blocks[0].header += ncu_edit.field(4, b"".join(ncu_edit.field(1, name.encode()) for name in names))
+    return report.save().read_bytes()
+
+
+def hardware_result(folder: Path) -> None:
+    result = vtune_result.Result()
+    site = result.call_site(result.code(result.module("/c/a"), 16, "f", "/c/a.c", 2))
+    for event in ["CPU_CLK_UNHALTED.REF_TSC", "CPU_CLK_UNHALTED.THREAD", "INST_RETIRED.ANY"] * 2:
+        result.hardware_sample(site, 1, event, 10**9)
+    result.write(folder / "r002hs")
+
+
+def jit_recording(folder: Path) -> None:
+    samples = [perf_file.sample(7, 2 + index, 0x10000 + 0x40 * index) for index in range(8)]
+    perf_file.save(perf_file.event(), perf_file.mapping(7, 1, 0x10000, 0x1000, "//anon"), *samples,
+                   directory=folder)
+    (folder / "perf-7.map").write_text("10000 80 py::step:/a/b.py\n0x10080 0x40 the generated loop\n")
+
+
+def archives() -> list[bytes]:
+    text = (FIXTURES / "vtune_report" / "lines.csv").read_bytes()
+    tar, zipped = io.BytesIO(), io.BytesIO()
+    with tarfile.open(fileobj=tar, mode="w") as archive:
+        entry = tarfile.TarInfo("run/./lines.csv")
+        entry.size = len(text)
+        archive.addfile(entry, io.BytesIO(text))
+    with zipfile.ZipFile(zipped, "w") as archive:
+        archive.writestr(zipfile.ZipInfo("run/lines.csv"), text)
+    return [tar.getvalue()[:2048], zipped.getvalue(), gzip.compress(tar.getvalue(), mtime=0),
+            lzma.compress(text), bz2.compress(text)]
+
+
+def command_lines() -> list[bytes]:
+    lines = ["report hotspots a b --group-by function,source-line --sort samples --limit 3 --format=csv",
+             "report source a --filter module=x --time-filter 0.5:2 --source-object function=f",
+             "demo --keys 2jj<Enter><Esc> --size 120x40 --dump --path-map a=b --inline-mode off",
+             "diff a b --fail-above 5", "pack a -o b", "collect gpu-hotspots -r d -- ./a -x",
+             "-report hotspots -r a -group-by computing-task -csv-delimiter tab"]
+    return [line.replace(" ", "\n").encode() for line in lines]
+
+
+def fat_binaries() -> list[bytes]:
+    code = (FIXTURES / "perf" / "orbit").read_bytes()
+    entries = b"".join(struct.pack("<HHIQ48x", kind, 0x101, 64, len(body)) + body
+                       for kind, body in [(1, b".target sm_90, debug\n.loc 1 2 3\n"), (2, code)])
+    return [struct.pack("<IHHQ", 0xBA55ED50, 1, 16, len(entries)) + entries]
+
+
+def inside(name: str, fixture: str, file: str, seeds: Seeds | None = None) -> Target:
+    """A file of a result that is a folder."""
+    folder = Path(fixture).name
+    return Target(name, seeds, copies(fixture), f"{folder}/{file}", folder)
+
+
+TRACE = "ui_output_agent_5600_dispatch_1"
+TARGETS = [
+    Target("perf", fixtures("perf/*.data"), copies("perf/orbit")),
+    Target("elf", None, copies("perf/orbit", "perf/dumps.data"), "orbit", "dumps.data"),
+    Target("perf-map", None, jit_recording, "perf-7.map", "perf.data"),
+    Target("ncu", lambda: [short_report("small", False), short_report("pm", False)]),
+    Target("cubin", lambda: [short_report("small", True)]),
+    Target("proton", fixtures("proton/*.hatchet*")),
+    Target("chrome", fixtures("chrome/*.json", "unitrace/result/*/*.json")),
+    Target("nsys", fixtures("nsys/*.sqlite")),
+    Target("unitrace", fixtures("unitrace/*.csv", "unitrace/*.log", "unitrace/result/*/*.txt",
+                                "unitrace/result/*/*/*.csv")),
+    Target("zebin", fixtures("zebin/ocl-pvc-*"), copies("unitrace/stall-2.3.csv"), "kernels.bin", "stall-2.3.csv"),
+    inside("rocprof-csv", "rocprof/csv", "7_kernel_trace.csv", fixtures("rocprof/csv/*", "rocprof/trace/*.csv")),
+    Target("rocprof-json", fixtures("rocprof/*.json", "rocprof/trace/*/code.json")),
+    inside("rocprof-snapshots", f"rocprof/trace/{TRACE}", "snapshots.json"),
+    Target("rocpd", fixtures("rocprof/*.db")),
+    Target("vtune-report", fixtures("vtune_report/*.csv", "vtune_report/*.txt")),
+    inside("vtune-database", "vtune/r001gh", "sqlite-db/dicer.db", fixtures("vtune/*/sqlite-db/dicer.db")),
+    inside("vtune-formulas", "vtune/r001gh", "config/query_library/gen_metrics.cfg"),
+    inside("vtune-settings", "vtune/r001gh", "config/context_values.cfg", fixtures("vtune/*/config/*.cfg")),
+    inside("vtune-marker", "vtune/r000hs", "r000hs.vtune"),
+    Target("vtune-events", None, hardware_result, "r002hs/sqlite-db/pmu_data/end_tsc/0", "r002hs"),
+    Target("archive", archives),
+    Target("options", command_lines, file=None),
+    Target("fatbin", fat_binaries, file=None),
+]
