@@ -1,7 +1,7 @@
 # One self-contained binary, for machines where nothing can be installed.
 
 CJSON_SOURCE ?= $(BUILD)/cjson
-HAS_STATIC_CJSON = $(filter /%,$(shell $(CC) $(LDFLAGS) -print-file-name=libcjson.a))
+HAS_STATIC_CJSON = $(filter /%,$(shell $(CC) $(LDFLAGS) -print-file-name=libcjson.a 2>/dev/null))
 STATIC_CJSON = $(if $(HAS_STATIC_CJSON),,$(BUILD)/cJSON.o)
 # Not from `pkg-config --static`, which also names what only unused parts of libarchive need.
 STATIC_LIBRARIES = $(filter-out $(if $(STATIC_CJSON),-lcjson),$(LIBRARIES)) -llzma -lbz2
