@@ -114,6 +114,14 @@ class Reports(unittest.TestCase):
         self.assertEqual(round(total(rows, "cpu_time"), 3), 1.265)
         self.assertEqual(round(by(rows, "function")["julia_randn!_224"]["cpu_time"], 3), 0.25)
 
+    def test_the_lines_of_callers_through_inlining(self):
+        for function, place in {"jl_apply": ("julia.h", 1868),
+                                "do_call": ("interpreter.c", 126)}.items():
+            rows = report("source", result("hotspots-2022-jit-paused"), "--source-object",
+                          f"function={function}")["rows"]
+            self.assertIn(place, [(row["file"].split("/")[-1], row["line"]) for row in rows
+                                  if row["total"].get("cpu_time", 0) > 0.25])
+
 
 class Screenshots(unittest.TestCase):
     def check(self, values, **expected):

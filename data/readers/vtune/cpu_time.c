@@ -101,13 +101,36 @@ uint32_t vtune_time_values(struct profile *profile, struct vtune_time_metrics *m
     return count;
 }
 
+/* Rows of `dd_sample`. Many samples share one, so each is looked up once. */
+struct attributions {
+    sqlite3_stmt *query;
+    struct number_map rows;
+    VEC(struct vtune_attribution) list;
+};
+
+static struct vtune_attribution attribute(struct vtune_result *result, struct attributions *known,
+                                          int64_t row)
+{
+    uint32_t *index = number_map_slot(&known->rows, (uint64_t)row);
+    if (!*index) {
+        const bool exists = vtune_find(result, known->query, row);
+        const int64_t call_site = exists ? vtune_row(known->query, 0) : NO_ROW;
+        *index = VEC_PUSH(&known->list, vtune_attribute(result, call_site)) + 1;
+    }
+    return known->list.at[*index - 1];
+}
+
 bool vtune_read_user_samples(struct vtune_result *result)
 {
     if (!vtune_has_rows(result, "cpu_data"))
         return false;
+    struct attributions known = {
+        .query = vtune_query(result, "SELECT callsite FROM dd_sample WHERE rowid = ?")};
     sqlite3_stmt *rows =
-        vtune_query(result, "SELECT d.end_tsc, d.duration, d.count, d.__bucket_idx, s.callsite"
-                            " FROM cpu_data d LEFT JOIN dd_sample s ON s.rowid = d.attr");
+        known.query
+            ? vtune_query(result,
+                          "SELECT end_tsc, duration, count, __bucket_idx, attr FROM cpu_data")
+            : NULL;
     if (!rows)
         gap_add_evidence(result->profile,
                          vtune_unexpected_layout(result, "CPU samples", "-group-by source-line"),
@@ -117,7 +140,7 @@ bool vtune_read_user_samples(struct vtune_result *result)
         const int64_t end = vtune_ticks(rows, 0);
         if (vtune_is_paused(result, end))
             continue;
-        const struct vtune_attribution at = vtune_attribute(result, vtune_row(rows, 4));
+        const struct vtune_attribution at = attribute(result, &known, vtune_row(rows, 4));
         struct value values[TIME_VALUE_LIMIT + 1];
         uint32_t count = vtune_time_values(result->profile, &metrics, at.deciding,
                                            (double)vtune_ticks(rows, 1) / TICKS_PER_SECOND, values);
@@ -128,5 +151,7 @@ bool vtune_read_user_samples(struct vtune_result *result)
                                       .is_timed = true, .time = end / TICKS_PER_NS};
         profile_add_sample(result->profile, &sample, values, count);
     }
+    number_map_free(&known.rows);
+    VEC_FREE(&known.list);
     return true;
 }
