@@ -82,6 +82,15 @@ class Tasks(unittest.TestCase):
                             result.once("dd_conditional_metric", is_gpu_busy=flag))
         self.assertAlmostEqual(report("summary", written(result))["values"]["gpu_busy"], 30)
 
+    def test_host_tasks_explain_an_idle_gpu(self):
+        result, task, _ = one_kernel()
+        result.launch(task, 9, 10)
+        band = result.once("dd_band", dd_thread=result.thread())
+        for name, start, end in ("step", 0, 10), ("clBuildProgram", 2, 9):
+            host_task = result.add("dd_task", type=result.add("dd_task_type", name=name))
+            result.interval("task_data", band, start, end, host_task)
+        self.assertIn("clBuildProgram", report("summary", written(result))["verdict"]["text"])
+
     def test_a_launch_that_ends_before_it_starts(self):
         result, task, _ = one_kernel()
         result.launch(task, 5, 4)
