@@ -89,7 +89,8 @@ class Tasks(unittest.TestCase):
         for name, start, end in ("step", 0, 10), ("clBuildProgram", 2, 9):
             host_task = result.add("dd_task", type=result.add("dd_task_type", name=name))
             result.interval("task_data", band, start, end, host_task)
-        self.assertIn("clBuildProgram", report("summary", written(result))["verdict"]["text"])
+        self.assertEqual(report("summary", written(result))["verdict"]["while_gpu_idle"],
+                         [{"name": "clBuildProgram", "seconds": 7}, {"name": "step", "seconds": 1}])
 
     def test_a_launch_that_ends_before_it_starts(self):
         result, task, _ = one_kernel()

@@ -2,6 +2,7 @@
  */
 #include <ctype.h>
 
+#include "data/readers/host_stacks.h"
 #include "data/readers/vtune/cpu.h"
 #include "data/readers/vtune/tracks.h"
 
@@ -77,36 +78,28 @@ static enum span_kind kind_of_task(const char *name)
     const bool is_driver_call =
         (string_starts_with(name, "ze") || string_starts_with(name, "cl")) &&
         isupper((unsigned char)name[2]);
-    if (!is_driver_call)
-        return SPAN_RANGE;
-    const bool blocks = string_ends_with(name, "Synchronize") || string_equal(name, "clFinish") ||
-                        string_equal(name, "clWaitForEvents");
-    return blocks ? SPAN_WAIT : SPAN_CALL;
+    return is_driver_call ? host_call_kind(name) : SPAN_RANGE;
 }
 
 void vtune_read_host_tasks(struct vtune_result *result)
 {
     struct profile *profile = result->profile;
+    const uint32_t first_span = profile->spans.count;
     sqlite3_stmt *rows = vtune_query(
         result, "SELECT d.start_tsc, d.end_tsc, d.__bucket_idx, t.name FROM task_data d"
                 " JOIN dd_task k ON k.rowid = d.attr JOIN dd_task_type t ON t.rowid = k.type"
-                " WHERE d.end_tsc >= d.start_tsc ORDER BY 3, 1, 2 DESC");
-    uint32_t previous = 0;
+                " WHERE d.end_tsc >= d.start_tsc");
     while (vtune_next(result, rows)) {
         const char *name = string_or(database_text(rows, 3), "Task");
-        struct span span = {
+        const struct span span = {
             .track = vtune_band_thread(result, vtune_row(rows, 2)),
-            .parent = previous,
             .kind = kind_of_task(name),
             .name = name,
             .start = vtune_ticks(rows, 0) / TICKS_PER_NS,
             .end = vtune_ticks(rows, 1) / TICKS_PER_NS,
         };
-        for (; span.parent; span.parent = profile->spans.at[span.parent].parent) {
-            const struct span *outer = &profile->spans.at[span.parent];
-            if (outer->track == span.track && outer->start <= span.start && outer->end >= span.end)
-                break;
-        }
-        previous = profile_add_span(profile, &span);
+        profile_add_span(profile, &span);
     }
+    if (profile->spans.count > first_span)
+        host_stacks_build(profile, first_span, profile->launches.count);
 }
