@@ -81,8 +81,8 @@ def short_report(name: str, keeps_cubin: bool) -> bytes:
 
     report.edit_results(17, lambda _: None).edit_results(13, shorten)
     for block in report.blocks:
-        for number in (3, 4):
-            block.header = ncu_edit.change(block.header, number, lambda part: part if number == 3 and len(part) < 500 else None)
+        block.header = ncu_edit.change(block.header, 3, lambda details: details if len(details) < 500 else None)
+        block.header = ncu_edit.change(block.header, 4, lambda _: None)
     names = (name if name.startswith(wanted) else "" for name in report.names)
     report.blocks[0].header += ncu_edit.field(4, b"".join(ncu_edit.field(1, name.encode()) for name in names))
     return report.save().read_bytes()
@@ -94,6 +94,20 @@ def hardware_result(folder: Path) -> None:
     for event in ["CPU_CLK_UNHALTED.REF_TSC", "CPU_CLK_UNHALTED.THREAD", "INST_RETIRED.ANY"] * 2:
         result.hardware_sample(site, 1, event, 10**9)
     result.write(folder / "r002hs")
+
+
+def program_recording(folder: Path) -> None:
+    """Samples all over the program, and no build id, so that any damaged copy is accepted."""
+    copies("perf/orbit")(folder)
+    samples = [perf_file.sample(7, 2 + index, 0x11000 + 16 * index) for index in range(48)]
+    mapping = perf_file.mapping(7, 1, 0x11000, 0x1000, str(folder / "orbit"), offset=0x1000)
+    perf_file.save(perf_file.event(), mapping, *samples, directory=folder)
+
+
+def recordings() -> list[bytes]:
+    """With their libraries renamed: reading the C library's symbols each time would be slow."""
+    return [recording.replace(b"/usr/lib/", b"/usr/lid/").replace(b".so.", b".no.")
+            for recording in fixtures("perf/*.data")()]
 
 
 def jit_recording(folder: Path) -> None:
@@ -140,8 +154,9 @@ def inside(name: str, fixture: str, file: str, seeds: Seeds | None = None) -> Ta
 
 TRACE = "ui_output_agent_5600_dispatch_1"
 TARGETS = [
-    Target("perf", fixtures("perf/*.data"), copies("perf/orbit")),
-    Target("elf", None, copies("perf/orbit", "perf/dumps.data"), "orbit", "dumps.data"),
+    Target("perf", recordings, copies("perf/orbit")),
+    Target("elf", None, program_recording, "orbit", "perf.data"),
+    Target("unwind", None, copies("perf/orbit", "perf/dumps.data"), "orbit", "dumps.data"),
     Target("perf-map", None, jit_recording, "perf-7.map", "perf.data"),
     Target("ncu", lambda: [short_report("small", False), short_report("pm", False)]),
     Target("cubin", lambda: [short_report("small", True)]),
