@@ -100,7 +100,7 @@ def program_recording(folder: Path) -> None:
     """Samples all over the program, and no build id, so that any damaged copy is accepted."""
     copies("perf/orbit")(folder)
     samples = [perf_file.sample(7, 2 + index, 0x11000 + 16 * index) for index in range(48)]
-    mapping = perf_file.mapping(7, 1, 0x11000, 0x1000, str(folder / "orbit"), offset=0x1000)
+    mapping = perf_file.mapping(7, 1, 0x11000, 0x1000, "/elsewhere/orbit", offset=0x1000)
     perf_file.save(perf_file.event(), mapping, *samples, directory=folder)
 
 
