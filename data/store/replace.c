@@ -1,0 +1,77 @@
+/* Writing a file so that a full disk or a kill leaves no part of it, and harms no older one. */
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "data/store/steps.h"
+#include "model/base/path.h"
+
+static bool write_whole(int file, struct bytes content)
+{
+    while (content.size) {
+        const ssize_t written = write(file, content.at, content.size);
+        if (written < 0)
+            return false;
+        content = (struct bytes){content.at + written, content.size - (size_t)written};
+    }
+    return fsync(file) == 0;
+}
+
+/* A file with no name vanishes with the process, even under SIGKILL. */
+static bool write_unnamed(struct arena *arena, const char *temporary, struct bytes content)
+{
+    const int file = open(path_directory(arena, temporary), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+    if (file < 0)
+        return false;
+    const bool is_written = write_whole(file, content) &&
+                            linkat(AT_FDCWD, arena_printf(arena, "/proc/self/fd/%d", file),
+                                   AT_FDCWD, temporary, AT_SYMLINK_FOLLOW) == 0;
+    close(file);
+    return is_written;
+}
+
+/* NFS and Lustre have no unnamed files. Returns 0 or an error number. */
+static int write_named(const char *temporary, struct bytes content)
+{
+    const int file = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (file < 0)
+        return errno;
+    int fault = write_whole(file, content) ? 0 : errno;
+    if (close(file) != 0 && !fault)
+        fault = errno;
+    if (fault)
+        unlink(temporary);
+    return fault;
+}
+
+bool file_replace(const char *path, struct bytes content, struct error *error)
+{
+    struct stat older;
+    const bool exists = stat(path, &older) == 0;
+    if (exists && !S_ISREG(older.st_mode))
+        return error_set(error, "%s: is not a plain file. Give -o the name of a file.", path);
+    struct arena arena = {0};
+    char *resolved = realpath(path, NULL); /* through a link, not over it */
+    const char *target = resolved ? resolved : path;
+    const char *temporary = arena_printf(&arena, "%s/.hotpane-%ld.part",
+                                         path_directory(&arena, target), (long)getpid());
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &before);
+    int fault = write_unnamed(&arena, temporary, content) ? 0 : write_named(temporary, content);
+    /* A pack holds source code, so one that was private stays so. */
+    if (!fault && ((exists && chmod(temporary, older.st_mode & 0777) != 0) ||
+                   rename(temporary, target) != 0)) {
+        fault = errno;
+        unlink(temporary);
+    }
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    free(resolved);
+    arena_free(&arena);
+    return !fault || error_set(error, "%s: cannot be written: %s. Nothing was changed.", path,
+                               strerror(fault));
+}
