@@ -104,11 +104,11 @@ static bool write_findings(sqlite3 *database, const struct profile *profile)
     bool is_written = statement;
     for (uint32_t i = 0; i < findings->list.count && is_written; i++) {
         const struct finding *finding = &findings->list.at[i];
-        sqlite3_bind_text(statement, 1, finding->id, -1, SQLITE_STATIC);
+        sqlite3_bind_text(statement, 1, finding->gap->id, -1, SQLITE_STATIC);
         sqlite3_bind_text(statement, 2, severity_name(finding->severity), -1, SQLITE_STATIC);
         sqlite3_bind_double(statement, 3, finding->share);
         sqlite3_bind_text(statement, 4, finding->subject, -1, SQLITE_STATIC);
-        sqlite3_bind_text(statement, 5, finding->cause, -1, SQLITE_STATIC);
+        sqlite3_bind_text(statement, 5, finding->gap->cause, -1, SQLITE_STATIC);
         sqlite3_bind_text(statement, 6, finding->fix, -1, SQLITE_STATIC);
         is_written = pack_insert(statement);
     }
