@@ -87,6 +87,10 @@ struct cursor {
 
 static inline bool take_number(struct cursor *cursor, uint64_t *number)
 {
+    if (cursor->next < cursor->end && *cursor->next < 0x80) {
+        *number = *cursor->next++;
+        return true;
+    }
     *number = 0;
     for (unsigned shift = 0; shift < 64 && cursor->next < cursor->end; shift += 7) {
         const uint8_t byte = *cursor->next++;
@@ -98,8 +102,9 @@ static inline bool take_number(struct cursor *cursor, uint64_t *number)
 }
 
 /* The field and the cursor are copies, so that writing a row is seen not to change them. */
-static bool decode_column(const struct block_coder *coder, const struct field field,
-                          size_t row_size, struct cursor *position, char *rows, uint32_t count)
+__attribute__((always_inline)) static inline bool
+decode_values(const struct block_coder *coder, const struct field field, size_t row_size,
+              struct cursor *position, char *rows, uint32_t count)
 {
     struct cursor cursor = *position;
     uint64_t value = 0;
@@ -123,6 +128,24 @@ static bool decode_column(const struct block_coder *coder, const struct field fi
     return true;
 }
 
+/* With the kind and size as constants, the loop for the commonest columns has no tests of them. */
+static bool decode_column(const struct block_coder *coder, const struct field *field,
+                          size_t row_size, struct cursor *position, char *rows, uint32_t count)
+{
+    const bool is_integer = !field_is_text(field) && field->kind != FIELD_REAL;
+    struct field known = {
+        .offset = field->offset, .kind = FIELD_INTEGER, .least = field->least, .most = field->most};
+    if (is_integer && field->size == sizeof(uint32_t)) {
+        known.size = sizeof(uint32_t);
+        return decode_values(coder, known, row_size, position, rows, count);
+    }
+    if (is_integer && field->size == sizeof(uint64_t)) {
+        known.size = sizeof(uint64_t);
+        return decode_values(coder, known, row_size, position, rows, count);
+    }
+    return decode_values(coder, *field, row_size, position, rows, count);
+}
+
 const char *block_decode(struct block_coder *coder, const struct table_layout *layout,
                          const struct field *fields, struct bytes block, char *rows, uint32_t count)
 {
@@ -141,7 +164,7 @@ const char *block_decode(struct block_coder *coder, const struct table_layout *l
         return "data";
     struct cursor cursor = {coder->plain, coder->plain + size};
     for (size_t i = 0; i < layout->field_count; i++)
-        if (!decode_column(coder, fields[i], layout->row_size, &cursor, rows, count))
+        if (!decode_column(coder, &fields[i], layout->row_size, &cursor, rows, count))
             return fields[i].name;
     return cursor.next == cursor.end ? NULL : "data";
 }
