@@ -63,7 +63,8 @@ class Damage(unittest.TestCase):
     def check(self, target, folder, content, command):
         """It opens, or says why not."""
         (folder / target.file).write_bytes(content)
-        done = hotpane(*command, target.result, "--search-dir", ".", "--format", "json", status=None, cwd=folder)
+        done = hotpane(*command, target.result, "--search-dir", ".", "--format", "json", status=None,
+                       cwd=folder, env={"XDG_CONFIG_HOME": folder})
         self.assertIn(done.returncode, (0, 2), done.stderr)
         if done.returncode:
             self.assertRegex(done.stderr, r"(?m)^hotpane: (?!warning).+")

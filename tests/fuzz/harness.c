@@ -98,6 +98,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (file < 0 || write(file, data, size) != (ssize_t)size || ftruncate(file, (off_t)size) != 0)
         abort();
     close(file);
+    /* Any command line reads the user's configuration, which may be that file. */
+    parse_command_line(data, 0);
     open_result(getenv("FUZZ_RESULT"), hash_bytes(data, size));
     return 0;
 }

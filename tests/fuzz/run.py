@@ -31,8 +31,9 @@ def set_up(target: Target, build: Path) -> tuple[list[str], dict[str, object]]:
     variables = ({"FUZZ_FILE": target.file, "FUZZ_RESULT": target.result} if target.file
                  else {"FUZZ_PARSER": target.name})
     command = [str(build / "harness"), "-timeout=60", "-rss_limit_mb=2048", "-print_final_stats=1",
-               "-entropic_scale_per_exec_time=1", f"-artifact_prefix={faults}/", str(corpus), str(seeds)]
-    return command, {"cwd": work, "env": environment(TMPDIR=new_directory(), **variables)}
+               "-entropic_scale_per_exec_time=1", "-close_fd_mask=2",
+               f"-artifact_prefix={faults}/", str(corpus), str(seeds)]
+    return command, {"cwd": work, "env": environment(TMPDIR=new_directory(), XDG_CONFIG_HOME=work, **variables)}
 
 
 def fuzz(target: Target, options: argparse.Namespace) -> int:

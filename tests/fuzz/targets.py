@@ -139,6 +139,12 @@ def command_lines() -> list[bytes]:
     return [line.replace(" ", "\n").encode() for line in lines]
 
 
+def configuration(folder: Path) -> None:
+    copies("chrome/spans.json")(folder)
+    (folder / "hotpane").mkdir()
+    (folder / "hotpane" / "config").write_text("# mine\ntheme = dark\nascii = yes\npath-map = a=~/b\n")
+
+
 def fat_binaries() -> list[bytes]:
     code = (FIXTURES / "perf" / "orbit").read_bytes()
     entries = b"".join(struct.pack("<HHIQ48x", kind, 0x101, 64, len(body)) + body
@@ -176,7 +182,9 @@ TARGETS = [
     inside("vtune-settings", "vtune/r001gh", "config/context_values.cfg", fixtures("vtune/*/config/*.cfg")),
     inside("vtune-marker", "vtune/r000hs", "r000hs.vtune"),
     Target("vtune-events", None, hardware_result, "r002hs/sqlite-db/pmu_data/end_tsc/0", "r002hs"),
+    Target("pack", fixtures("pack/*.hotpane*")),
     Target("archive", archives),
+    Target("config", None, configuration, "hotpane/config", "spans.json"),
     Target("options", command_lines, file=None),
     Target("fatbin", fat_binaries, file=None),
 ]
