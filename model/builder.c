@@ -4,6 +4,7 @@
 
 #include "model/base/path.h"
 #include "model/base/text.h"
+#include "model/digest.h"
 
 enum row_kind {
     ROW_METRIC,
@@ -378,5 +379,6 @@ void profile_attach_gap(struct profile *profile, uint32_t *gaps, uint32_t gap)
 
 void profile_attach_stack_gap(struct profile *profile, uint32_t stack, uint32_t gap)
 {
+    digest_expire(profile);
     profile_attach_gap(profile, number_map_slot(&profile->stack_gaps, stack), gap);
 }

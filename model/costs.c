@@ -1,5 +1,6 @@
 #include "model/costs.h"
 
+#include "model/digest.h"
 #include "model/place.h"
 #include "model/totals.h"
 
@@ -15,6 +16,7 @@ struct stream {
     cost_visitor *visit;
     void *context;
     bool by_code;
+    struct sample_range samples;
     double *launch_weights;
     double *launch_counts; /* by task, if costs are per launch */
     VEC(struct pool) pools;
@@ -132,8 +134,8 @@ static double weight_of(const struct profile *profile, const struct sample *samp
 static void weigh_samples(struct stream *stream)
 {
     const struct profile *profile = stream->profile;
-    for (uint32_t i = 0; i < profile->samples.count; i++) {
-        const struct sample *sample = &profile->samples.at[i];
+    for (uint32_t i = 0; i < stream->samples.count; i++) {
+        const struct sample *sample = &stream->samples.at[i];
         const double weight = sample->task ? weight_of(profile, sample) : 0;
         if (weight == 0 || !takes_sample(stream, sample))
             continue;
@@ -236,10 +238,37 @@ static double *count_launches(const struct stream *stream)
     return counts;
 }
 
-void costs_each(const struct profile *profile, const struct scope *scope, bool by_code,
-                cost_visitor *visit, void *context)
+static void stream_samples(struct stream *stream)
 {
-    struct stream stream = {profile, scope, visit, context, by_code || scope_filters_code(scope)};
+    enum {
+        LOOK_AHEAD = 16
+    };
+    const struct profile *profile = stream->profile;
+    const struct sample *samples = stream->samples.at;
+    const struct stack *stacks = profile->stacks.at;
+    for (uint32_t i = 0; i < stream->samples.count; i++) {
+        if (!takes_sample(stream, &samples[i]))
+            continue;
+        /* A sample leads to its stack, that to a location, and that to a frame: three misses. */
+        if (i + 3 * LOOK_AHEAD < stream->samples.count) {
+            const struct location *locations = profile->locations.at;
+            const struct location *near =
+                &locations[stacks[samples[i + LOOK_AHEAD].stack].location];
+            __builtin_prefetch(&stacks[samples[i + 3 * LOOK_AHEAD].stack]);
+            __builtin_prefetch(
+                &locations[stacks[samples[i + 2 * LOOK_AHEAD].stack].location].first_frame);
+            if (near->frame_count)
+                __builtin_prefetch(&profile->frames.at[near->first_frame]);
+        }
+        stream_sample(stream, &samples[i]);
+    }
+}
+
+static void stream_costs(const struct profile *profile, const struct scope *scope, bool by_code,
+                         struct sample_range samples, cost_visitor *visit, void *context)
+{
+    struct stream stream = {profile, scope, visit, context, by_code || scope_filters_code(scope),
+                            samples};
     stream.launch_weights = alloc_zeroed(profile->launches.count, sizeof *stream.launch_weights);
     if (scope->is_per_launch)
         stream.launch_counts = count_launches(&stream);
@@ -249,21 +278,43 @@ void costs_each(const struct profile *profile, const struct scope *scope, bool b
     for (uint32_t i = 1; i < profile->launches.count; i++)
         if (takes_launch(&stream, i))
             stream_launch(&stream, i);
-    for (uint32_t i = 0; i < profile->samples.count; i++) {
-        enum {
-            LOOK_AHEAD = 16
-        };
-        if (i + LOOK_AHEAD < profile->samples.count)
-            __builtin_prefetch(&profile->stacks.at[profile->samples.at[i + LOOK_AHEAD].stack]);
-        if (takes_sample(&stream, &profile->samples.at[i]))
-            stream_sample(&stream, &profile->samples.at[i]);
-    }
+    stream_samples(&stream);
     for (uint32_t i = 0; i < scope->filter_count; i++)
         number_map_free(&stream.verdicts[i]);
     number_map_free(&stream.pool_rows);
     VEC_FREE(&stream.pools);
     free(stream.launch_weights);
     free(stream.launch_counts);
+}
+
+void costs_each(const struct profile *profile, const struct scope *scope, bool by_code,
+                cost_visitor *visit, void *context)
+{
+    const struct sample_range samples = {profile->samples.at, profile->samples.count};
+    stream_costs(profile, scope, by_code, samples, visit, context);
+}
+
+static bool is_track_key(enum group_key key)
+{
+    return key == BY_THREAD || key == BY_PROCESS || key == BY_DEVICE;
+}
+
+void costs_each_summed(const struct profile *profile, const struct scope *scope,
+                       const struct grouping *grouping, cost_visitor *visit, void *context)
+{
+    const bool by_code = grouping_is_by_code(grouping) || scope_filters_code(scope);
+    bool by_track = false;
+    for (uint32_t i = 0; i < grouping->count; i++)
+        by_track |= is_track_key(grouping->keys[i]);
+    for (uint32_t i = 0; i < scope->filter_count; i++)
+        by_track |= is_track_key(scope->filters[i].key);
+    /* Where system frames fold, the frame that is charged depends on the callers. */
+    if (scope->range.is_set || (by_code && (by_track || scope->stack_mode == STACKS_USER_ONLY)))
+        costs_each(profile, scope, by_code, visit, context);
+    else
+        stream_costs(profile, scope, by_code,
+                     digest_rows(profile, by_code ? DIGEST_BY_CODE : DIGEST_BY_TRACK), visit,
+                     context);
 }
 
 void cost_add(const struct profile *profile, const struct cost *cost, double *totals)

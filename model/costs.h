@@ -25,6 +25,11 @@ typedef void cost_visitor(void *context, const struct cost *cost);
  * any. Otherwise it yields all its metrics. */
 void costs_each(const struct profile *profile, const struct scope *scope, bool by_code,
                 cost_visitor *visit, void *context);
+/* The same, much faster, for a visitor that adds costs up by these keys and looks at no callers:
+ * samples that neither the keys nor the scope tell apart may come as one cost. With a key of code,
+ * they also have the same location and gaps. */
+void costs_each_summed(const struct profile *profile, const struct scope *scope,
+                       const struct grouping *grouping, cost_visitor *visit, void *context);
 
 void cost_add(const struct profile *profile, const struct cost *cost, double *totals);
 /* A summed metric of the cost; 0 if it has none. */

@@ -224,7 +224,7 @@ static struct weighing weigh(const struct profile *profile, const struct scope *
         weighing.cause_of[i] = *first = *first ? *first : i;
     }
     number_map_free(&first_gaps);
-    costs_each(profile, scope, true, weigh_cost, &weighing);
+    costs_each_summed(profile, scope, &(struct grouping){{BY_ADDRESS}, 1}, weigh_cost, &weighing);
     return weighing;
 }
 

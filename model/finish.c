@@ -3,6 +3,7 @@
 
 #include "model/base/text.h"
 #include "model/builder.h"
+#include "model/digest.h"
 
 static void mark_present(struct profile *profile, struct values values)
 {
@@ -14,8 +15,12 @@ static void place_metrics(struct profile *profile)
 {
     for (uint32_t i = 1; i < profile->metrics.count; i++)
         profile->metrics.at[i].present = false;
-    for (uint32_t i = 0; i < profile->samples.count; i++)
-        mark_present(profile, profile->samples.at[i].values);
+    struct values marked = {0};
+    for (uint32_t i = 0; i < profile->samples.count; i++) {
+        const struct values values = profile->samples.at[i].values;
+        if (values.first != marked.first || values.count != marked.count)
+            mark_present(profile, marked = values);
+    }
     for (uint32_t i = 1; i < profile->launches.count; i++)
         mark_present(profile, profile->launches.at[i].values);
 
@@ -165,4 +170,6 @@ void profile_finish(struct profile *profile)
     name_the_rest(profile);
     /* The largest table of a big profile, and only readers need it. */
     number_map_free(&profile->stack_rows);
+    digest_expire(profile);
+    digest_build(profile);
 }

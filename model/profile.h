@@ -321,6 +321,7 @@ struct profile {
     uint32_t primary;     /* the basis of every share; none if the profile holds no cost */
     uint32_t code_metric; /* what ranks the code inside a kernel */
     uint32_t slot_count;
+    struct digest *digest;
 
     struct arena arena;
     struct bytes_map strings;

@@ -116,7 +116,11 @@ struct table *table_query(const struct profile *profile, const struct query *que
     struct grouper grouper = {table, profile->runs.count > 2 &&
                                          !grouping_has(&query->grouping, BY_RANK) &&
                                          !grouping_has(&query->grouping, BY_LAUNCH)};
-    costs_each(profile, &query->scope, grouping_is_by_code(&query->grouping), group_cost, &grouper);
+    if (query->caller_depth)
+        costs_each(profile, &query->scope, grouping_is_by_code(&query->grouping), group_cost,
+                   &grouper);
+    else
+        costs_each_summed(profile, &query->scope, &query->grouping, group_cost, &grouper);
     table->sum = totals_new(&table->arena, profile);
     for (uint32_t i = 0; i < table->rows.count; i++)
         totals_merge(profile, table->sum, table->rows.at[i].totals);

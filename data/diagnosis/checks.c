@@ -3,6 +3,7 @@
 #include "data/diagnosis/causes.h"
 #include "model/base/path.h"
 #include "model/builder.h"
+#include "model/digest.h"
 #include "model/findings.h"
 
 enum {
@@ -182,9 +183,12 @@ void checks_run(struct profile *profile)
     }
     struct survey survey = {profile, alloc_zeroed(profile->locations.count, sizeof(bool)),
                             alloc_zeroed(profile->locations.count, sizeof(double))};
-    costs_each(profile, &(struct scope){0}, true, survey_cost, &survey);
+    digest_build(profile);
+    costs_each_summed(profile, &(struct scope){0}, &(struct grouping){{BY_ADDRESS}, 1}, survey_cost,
+                      &survey);
     check_sample_count(profile, survey.sample_count);
     check_inlined_code(profile, survey.amounts);
     free(survey.is_checked);
     free(survey.amounts);
+    digest_build(profile);
 }

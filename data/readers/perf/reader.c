@@ -237,7 +237,7 @@ static void free_recording(struct perf_recording *recording)
     number_map_free(&recording->jit_sections);
     number_map_free(&recording->deferred_rows);
     VEC_FREE(&recording->deferred_chains);
-    number_map_free(&recording->walk_gaps);
+    VEC_FREE(&recording->walk_gaps);
     VEC_FREE(&recording->full_chains);
     number_map_free(&recording->end_gaps);
 }

@@ -68,9 +68,9 @@ struct perf_recording {
     uint32_t longest_chain;
 
     /* stack_gaps.c */
-    struct number_map walk_gaps; /* by location: the gap of a walk that starts there, + 1 */
-    index_list full_chains;      /* stacks whose chain was as long as is usually allowed */
-    struct number_map end_gaps;  /* by the kind of end and the module it is in */
+    index_list walk_gaps;       /* by location: the gap of a walk that starts there, + 1 */
+    index_list full_chains;     /* stacks whose chain was as long as is usually allowed */
+    struct number_map end_gaps; /* by the kind of end and the module it is in */
 
     /* reader.c */
     uint64_t sample_count;

@@ -113,7 +113,7 @@ static inline enum outcome step_over_record(struct walk *walk, struct cursor *by
         return outcome;
     /* Each record's size gives the place of the next, which the processor cannot foresee. */
     for (size_t i = 0; i < MIN(record.body.left, READ_AHEAD / 4); i += CACHE_LINE)
-        __builtin_prefetch(bytes->next + MIN(bytes->left, READ_AHEAD + i));
+        __builtin_prefetch(bytes->next + MIN(bytes->left, READ_AHEAD + i), 0, 0);
     if (record.type == RECORD_COMPRESSED || record.type == RECORD_COMPRESSED_PADDED)
         return unpack_piece(walk, &record);
     /* These two are followed by a payload that their size leaves out. */

@@ -173,7 +173,9 @@ void perf_stack_gaps_add(struct perf_recording *recording, uint32_t stack,
 {
     struct profile *profile = recording->profile;
     if (frames->walk_start) {
-        uint32_t *known = number_map_slot(&recording->walk_gaps, frames->walk_start);
+        while (recording->walk_gaps.count <= frames->walk_start)
+            VEC_PUSH(&recording->walk_gaps, 0);
+        uint32_t *known = &recording->walk_gaps.at[frames->walk_start];
         if (!*known)
             *known = judge_walk(recording, frames->walk_start) + 1;
         if (*known > 1)

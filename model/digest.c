@@ -1,0 +1,210 @@
+#include "model/digest.h"
+
+#include "model/builder.h"
+
+enum {
+    /* How many of a key's latest rows a sample is tried against. */
+    CANDIDATE_LIMIT = 8,
+    LOOK_AHEAD = 32,
+};
+
+typedef VEC(struct sample) sample_list;
+
+struct digest {
+    bool is_current;
+    uint32_t sample_count;
+    sample_list rows[DIGEST_KINDS]; /* empty if it was not worth keeping */
+};
+
+/* What a sample must share with a row besides its key. */
+struct traits {
+    uint32_t run;
+    uint32_t charged; /* a location */
+    uint32_t gaps;
+};
+
+/* A row while it is being summed. Most samples share one list of values, so they are only counted.
+ */
+struct group {
+    struct traits traits;
+    struct values values; /* of its first sample */
+    uint32_t repeats;     /* later samples with that very list */
+    uint32_t earlier;     /* the group before it with the same key, + 1 */
+    uint32_t first;       /* sample */
+    uint32_t sums;        /* where the other samples' amounts are, + 1 */
+};
+
+struct summer {
+    struct profile *profile;
+    uint32_t *latest; /* by key: a group + 1 */
+    VEC(struct group) groups;
+    VEC(double) sums;
+};
+
+static bool are_same_gaps(const struct profile *profile, uint32_t a, uint32_t b)
+{
+    const struct gap_link *links = profile->gap_links.at;
+    while (a != b && links[a].gap == links[b].gap) {
+        a = links[a].next;
+        b = links[b].next;
+    }
+    return a == b;
+}
+
+static bool can_add(const struct profile *profile, struct values a, struct values b)
+{
+    if (a.count != b.count)
+        return false;
+    for (uint32_t i = 0; i < a.count; i++) {
+        const uint32_t metric = profile->values.at[a.first + i].metric;
+        if (metric != profile->values.at[b.first + i].metric ||
+            profile->metrics.at[metric].combine != COMBINE_SUM)
+            return false;
+    }
+    return true;
+}
+
+static void add_values(struct summer *summer, struct group *group, struct values values)
+{
+    if (values.first == group->values.first) {
+        group->repeats++;
+        return;
+    }
+    if (!group->sums) {
+        group->sums = summer->sums.count + 1;
+        for (uint32_t i = 0; i < values.count; i++)
+            VEC_PUSH(&summer->sums, 0);
+    }
+    for (uint32_t i = 0; i < values.count; i++)
+        summer->sums.at[group->sums - 1 + i] += summer->profile->values.at[values.first + i].amount;
+}
+
+/* Key 0 is never merged. */
+static inline void add_sample(struct summer *summer, uint32_t index, uint32_t key,
+                              struct traits traits)
+{
+    const struct profile *profile = summer->profile;
+    const struct values values = profile->samples.at[index].values;
+    uint32_t candidate = key ? summer->latest[key] : 0;
+    for (uint32_t tries = 0; candidate && tries < CANDIDATE_LIMIT; tries++) {
+        struct group *group = &summer->groups.at[candidate - 1];
+        if (group->traits.run == traits.run && group->traits.charged == traits.charged &&
+            are_same_gaps(profile, group->traits.gaps, traits.gaps) &&
+            can_add(profile, group->values, values)) {
+            add_values(summer, group, values);
+            return;
+        }
+        candidate = group->earlier;
+    }
+    const struct group group = {traits, values, .earlier = summer->latest[key], .first = index};
+    summer->latest[key] = VEC_PUSH(&summer->groups, group) + 1;
+}
+
+static bool is_worthwhile(const struct summer *summer)
+{
+    return summer->groups.count <= summer->profile->samples.count / 2;
+}
+
+static void sum_by_code(struct summer *summer)
+{
+    const struct profile *profile = summer->profile;
+    const struct sample *samples = profile->samples.at;
+    const struct stack *stacks = profile->stacks.at;
+    for (uint32_t i = 0; i < profile->samples.count && is_worthwhile(summer); i++) {
+        /* Each sample leads to a stack, a location and a group, all far apart in memory. */
+        if (i + LOOK_AHEAD < profile->samples.count) {
+            __builtin_prefetch(&stacks[samples[i + LOOK_AHEAD].stack]);
+            const uint32_t ahead =
+                summer->latest[stacks[samples[i + LOOK_AHEAD / 2].stack].location];
+            if (ahead)
+                __builtin_prefetch(&summer->groups.at[ahead - 1]);
+        }
+        const struct sample *sample = &samples[i];
+        const uint32_t leaf = stacks[sample->stack].location;
+        const struct traits traits = {profile->tracks.at[sample->track].run,
+                                      sample->charged ? stacks[sample->charged].location : leaf,
+                                      number_map_get(&profile->stack_gaps, sample->stack)};
+        add_sample(summer, i, sample->task || sample->launch || !traits.charged ? 0 : leaf, traits);
+    }
+}
+
+static void sum_by_track(struct summer *summer)
+{
+    const struct profile *profile = summer->profile;
+    for (uint32_t i = 0; i < profile->samples.count && is_worthwhile(summer); i++) {
+        const struct sample *sample = &profile->samples.at[i];
+        add_sample(summer, i, sample->task || sample->launch ? 0 : sample->track,
+                   (struct traits){0});
+    }
+}
+
+static struct sample finish_row(const struct summer *summer, const struct group *group)
+{
+    struct profile *profile = summer->profile;
+    struct sample row = profile->samples.at[group->first];
+    if (!group->repeats && !group->sums)
+        return row;
+    row.values.first = profile->values.count;
+    for (uint32_t i = 0; i < row.values.count; i++) {
+        struct value value = profile->values.at[group->values.first + i];
+        value.amount *= (double)group->repeats + 1;
+        value.amount += group->sums ? summer->sums.at[group->sums - 1 + i] : 0;
+        VEC_PUSH(&profile->values, value);
+    }
+    return row;
+}
+
+static void build_rows(struct profile *profile, enum digest_kind kind, sample_list *rows)
+{
+    const size_t keys = kind == DIGEST_BY_CODE ? profile->locations.count : profile->tracks.count;
+    struct summer summer = {profile, alloc_zeroed(keys, sizeof *summer.latest)};
+    VEC_RESERVE(&summer.groups, 1);
+    VEC_RESERVE(&summer.sums, 1);
+    (kind == DIGEST_BY_CODE ? sum_by_code : sum_by_track)(&summer);
+    rows->count = 0;
+    for (uint32_t i = 0; i < summer.groups.count && is_worthwhile(&summer); i++)
+        VEC_PUSH(rows, finish_row(&summer, &summer.groups.at[i]));
+    free(summer.latest);
+    VEC_FREE(&summer.groups);
+    VEC_FREE(&summer.sums);
+}
+
+static void release_digest(void *resource)
+{
+    struct digest *digest = resource;
+    for (enum digest_kind kind = 0; kind < DIGEST_KINDS; kind++)
+        VEC_FREE(&digest->rows[kind]);
+}
+
+static bool is_current(const struct profile *profile)
+{
+    const struct digest *digest = profile->digest;
+    return digest && digest->is_current && digest->sample_count == profile->samples.count;
+}
+
+void digest_build(struct profile *profile)
+{
+    if (is_current(profile))
+        return;
+    if (!profile->digest) {
+        profile->digest = arena_alloc(&profile->arena, sizeof *profile->digest);
+        profile_keep(profile, release_digest, profile->digest);
+    }
+    for (enum digest_kind kind = 0; kind < DIGEST_KINDS; kind++)
+        build_rows(profile, kind, &profile->digest->rows[kind]);
+    profile->digest->is_current = true;
+    profile->digest->sample_count = profile->samples.count;
+}
+
+void digest_expire(struct profile *profile)
+{
+    if (profile->digest)
+        profile->digest->is_current = false;
+}
+
+struct sample_range digest_rows(const struct profile *profile, enum digest_kind kind)
+{
+    const sample_list *rows = is_current(profile) ? &profile->digest->rows[kind] : NULL;
+    return rows && rows->count ? (struct sample_range){rows->at, rows->count}
+                               : (struct sample_range){profile->samples.at, profile->samples.count};
+}

@@ -1,0 +1,29 @@
+/* The samples summed ahead, so that most queries read thousands of rows instead of millions.
+ *
+ * A row of a digest is the first of the samples that it stands for, with the values of them all.
+ * Rows keep the order of their first samples. Samples of GPU code are never merged. */
+#ifndef HOTPANE_MODEL_DIGEST_H
+#define HOTPANE_MODEL_DIGEST_H
+
+#include "model/profile.h"
+
+/* What the samples of one row have in common. */
+enum digest_kind {
+    DIGEST_BY_CODE,  /* the run, the running and the charged location, and the stack's gaps */
+    DIGEST_BY_TRACK, /* the track */
+    DIGEST_KINDS
+};
+
+struct sample_range {
+    const struct sample *at;
+    uint32_t count;
+};
+
+/* Does nothing if the digests are up to date. */
+void digest_build(struct profile *profile);
+/* For a change to the samples or to the gaps of stacks. Rows being read stay readable. */
+void digest_expire(struct profile *profile);
+/* The samples themselves if the digest is out of date, or would not be much shorter. */
+struct sample_range digest_rows(const struct profile *profile, enum digest_kind kind);
+
+#endif
