@@ -90,12 +90,14 @@ static bool matches(struct stream *stream, uint32_t index, const struct cost *co
     return *verdict == 2;
 }
 
-static bool passes_filters(struct stream *stream, const struct cost *cost)
+static bool passes_filters(struct stream *stream, const struct cost *cost, bool of_code_only)
 {
     uint32_t keys_named = 0;
     uint32_t keys_found = 0;
     for (uint32_t i = 0; i < stream->scope->filter_count; i++) {
         const struct filter *filter = &stream->scope->filters[i];
+        if (of_code_only && !group_keys[filter->key].is_code)
+            continue;
         const bool is_match = matches(stream, i, cost);
         if (filter->match == MATCH_NAME && !filter->is_negated) {
             keys_named |= 1U << filter->key;
@@ -111,7 +113,7 @@ static void emit(struct stream *stream, struct cost *cost)
 {
     const double count = stream->launch_counts ? stream->launch_counts[cost->task] : 0;
     cost->scale = count > 0 ? 1 / count : 1;
-    if (passes_filters(stream, cost))
+    if (passes_filters(stream, cost, false))
         stream->visit(stream->context, cost);
 }
 
@@ -203,13 +205,13 @@ static void share_time(const struct stream *stream, const struct sample *sample,
     cost->seconds = pool->seconds * (weight_of(profile, sample) / pool->weight);
 }
 
-static void stream_sample(struct stream *stream, const struct sample *sample)
+static inline struct cost sample_cost(const struct stream *stream, const struct sample *sample)
 {
     const struct profile *profile = stream->profile;
     const bool is_redirected = sample->charged && stream->scope->stack_mode != STACKS_ALL;
     const struct stack charged =
         profile->stacks.at[is_redirected ? sample->charged : sample->stack];
-    struct cost cost = {
+    return (struct cost){
         .at = walk_start(profile, stream->scope, charged.location, charged.parent,
                          profile->tasks.at[sample->task].function,
                          profile->launches.at[sample->launch].stack),
@@ -220,6 +222,11 @@ static void stream_sample(struct stream *stream, const struct sample *sample)
         .launch = sample->launch,
         .values = sample->values,
     };
+}
+
+static void stream_sample(struct stream *stream, const struct sample *sample)
+{
+    struct cost cost = sample_cost(stream, sample);
     if (stream->by_code && sample->task)
         share_time(stream, sample, &cost);
     emit(stream, &cost);
@@ -236,6 +243,28 @@ static double *count_launches(const struct stream *stream)
                 zero_if_absent(profile_value(profile, launch->values, METRIC_LAUNCHES));
     }
     return counts;
+}
+
+/* Puts the filters on code to each row of the digest, and reads only the samples of those that
+ * pass. False if there is no such short cut. */
+static bool stream_sifted_samples(struct stream *stream)
+{
+    const struct profile *profile = stream->profile;
+    const uint32_t *row_of = digest_code_rows(profile);
+    if (!row_of || stream->samples.at != profile->samples.at ||
+        !scope_filters_code(stream->scope) || stream->scope->stack_mode == STACKS_USER_ONLY)
+        return false;
+    const struct sample_range rows = digest_rows(profile, DIGEST_BY_CODE);
+    bool *passes = alloc_zeroed(rows.count, sizeof *passes);
+    for (uint32_t i = 0; i < rows.count; i++) {
+        const struct cost cost = sample_cost(stream, &rows.at[i]);
+        passes[i] = passes_filters(stream, &cost, true);
+    }
+    for (uint32_t i = 0; i < stream->samples.count; i++)
+        if (passes[row_of[i]] && takes_sample(stream, &stream->samples.at[i]))
+            stream_sample(stream, &stream->samples.at[i]);
+    free(passes);
+    return true;
 }
 
 static void stream_samples(struct stream *stream)
@@ -278,7 +307,8 @@ static void stream_costs(const struct profile *profile, const struct scope *scop
     for (uint32_t i = 1; i < profile->launches.count; i++)
         if (takes_launch(&stream, i))
             stream_launch(&stream, i);
-    stream_samples(&stream);
+    if (!stream_sifted_samples(&stream))
+        stream_samples(&stream);
     for (uint32_t i = 0; i < scope->filter_count; i++)
         number_map_free(&stream.verdicts[i]);
     number_map_free(&stream.pool_rows);

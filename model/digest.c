@@ -14,6 +14,7 @@ struct digest {
     bool is_current;
     uint32_t sample_count;
     sample_list rows[DIGEST_KINDS]; /* empty if it was not worth keeping */
+    index_list code_row_of;         /* by sample */
 };
 
 /* What a sample must share with a row besides its key. */
@@ -79,9 +80,9 @@ static void add_values(struct summer *summer, struct group *group, struct values
         summer->sums.at[group->sums - 1 + i] += summer->profile->values.at[values.first + i].amount;
 }
 
-/* Key 0 is never merged. */
-static inline void add_sample(struct summer *summer, uint32_t index, uint32_t key,
-                              struct traits traits)
+/* Returns its group. Key 0 is never merged. */
+static inline uint32_t add_sample(struct summer *summer, uint32_t index, uint32_t key,
+                                  struct traits traits)
 {
     const struct profile *profile = summer->profile;
     const struct values values = profile->samples.at[index].values;
@@ -92,12 +93,13 @@ static inline void add_sample(struct summer *summer, uint32_t index, uint32_t ke
             are_same_gaps(profile, group->traits.gaps, traits.gaps) &&
             can_add(profile, group->values, values)) {
             add_values(summer, group, values);
-            return;
+            return candidate - 1;
         }
         candidate = group->earlier;
     }
     const struct group group = {traits, values, .earlier = summer->latest[key], .first = index};
     summer->latest[key] = VEC_PUSH(&summer->groups, group) + 1;
+    return summer->groups.count - 1;
 }
 
 static bool is_worthwhile(const struct summer *summer)
@@ -110,6 +112,9 @@ static void sum_by_code(struct summer *summer)
     const struct profile *profile = summer->profile;
     const struct sample *samples = profile->samples.at;
     const struct stack *stacks = profile->stacks.at;
+    index_list *row_of = &profile->digest->code_row_of;
+    row_of->count = 0;
+    VEC_RESERVE(row_of, profile->samples.count);
     for (uint32_t i = 0; i < profile->samples.count && is_worthwhile(summer); i++) {
         /* Each sample leads to a stack, a location and a group, all far apart in memory. */
         if (i + LOOK_AHEAD < profile->samples.count) {
@@ -124,7 +129,8 @@ static void sum_by_code(struct summer *summer)
         const struct traits traits = {profile->tracks.at[sample->track].run,
                                       sample->charged ? stacks[sample->charged].location : leaf,
                                       number_map_get(&profile->stack_gaps, sample->stack)};
-        add_sample(summer, i, sample->task || sample->launch || !traits.charged ? 0 : leaf, traits);
+        const uint32_t key = sample->task || sample->launch || !traits.charged ? 0 : leaf;
+        VEC_PUSH(row_of, add_sample(summer, i, key, traits));
     }
 }
 
@@ -174,6 +180,7 @@ static void release_digest(void *resource)
     struct digest *digest = resource;
     for (enum digest_kind kind = 0; kind < DIGEST_KINDS; kind++)
         VEC_FREE(&digest->rows[kind]);
+    VEC_FREE(&digest->code_row_of);
 }
 
 static bool is_current(const struct profile *profile)
@@ -207,4 +214,11 @@ struct sample_range digest_rows(const struct profile *profile, enum digest_kind 
     const sample_list *rows = is_current(profile) ? &profile->digest->rows[kind] : NULL;
     return rows && rows->count ? (struct sample_range){rows->at, rows->count}
                                : (struct sample_range){profile->samples.at, profile->samples.count};
+}
+
+const uint32_t *digest_code_rows(const struct profile *profile)
+{
+    return is_current(profile) && profile->digest->rows[DIGEST_BY_CODE].count
+               ? profile->digest->code_row_of.at
+               : NULL;
 }

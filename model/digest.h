@@ -25,5 +25,7 @@ void digest_build(struct profile *profile);
 void digest_expire(struct profile *profile);
 /* The samples themselves if the digest is out of date, or would not be much shorter. */
 struct sample_range digest_rows(const struct profile *profile, enum digest_kind kind);
+/* For each sample, its row in the digest by code; NULL if there is no such digest. */
+const uint32_t *digest_code_rows(const struct profile *profile);
 
 #endif

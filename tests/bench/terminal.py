@@ -6,14 +6,15 @@ import select
 import struct
 import subprocess
 import termios
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from measure import Command, environment
+from measure import Command, Cost, environment
 
-QUIET_SECONDS = 0.3
+QUIET_SECONDS = 0.02
 PATIENCE_SECONDS = 60
 
 
@@ -21,13 +22,21 @@ PATIENCE_SECONDS = 60
 class Session:
     pid: int
     terminal: int
+    answered_at: float = 0
+
+    def is_asleep(self) -> bool:
+        return Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()[0] == "S"
 
     def received(self, patience: float) -> int:
-        """Waits that long for a first byte, then reads until the viewer falls silent."""
+        """Waits that long for a first byte, then reads until the viewer waits for a key."""
         count = 0
-        while select.select([self.terminal], [], [], QUIET_SECONDS if count else patience)[0]:
-            count += len(os.read(self.terminal, 1 << 16))
-        return count
+        while True:
+            was_asleep = self.is_asleep()
+            if select.select([self.terminal], [], [], QUIET_SECONDS if count else patience)[0]:
+                count += len(os.read(self.terminal, 1 << 16))
+                self.answered_at = time.monotonic()
+            elif not count or was_asleep:
+                return count
 
     def press(self, key: str) -> int:
         os.write(self.terminal, key.encode())
@@ -38,6 +47,17 @@ class Session:
 
     def cpu_milliseconds(self) -> float:
         return int(Path(f"/proc/{self.pid}/schedstat").read_text().split()[0]) / 1e6
+
+    def cost_of(self, keys: list[str], actions: int) -> Cost:
+        """Per action. The wall time is that to the last byte of each answer."""
+        before, waited = self.cpu_milliseconds(), 0.0
+        for key in keys:
+            start = time.monotonic()
+            self.press(key)
+            waited += self.answered_at - start
+        status = Path(f"/proc/{self.pid}/status").read_text()
+        return Cost((self.cpu_milliseconds() - before) / 1000 / actions, waited / actions,
+                    int(status.partition("VmHWM:")[2].split()[0]) * 1024)
 
 
 @contextmanager

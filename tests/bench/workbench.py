@@ -78,15 +78,6 @@ class Workbench:
     def first_screen(self, result: str | Path) -> Cost:
         return self.ours(result, "--size", "120x40", "--dump")
 
-    def per_key(self, result: str | Path, setup: str, keys: list[str], repeats: int) -> Cost:
-        """A frame is drawn after each key, so its cost is the difference of two replays. The first
-        round is part of both, so what is computed once and then kept does not count."""
-        start = setup + "".join(keys)
-        short, long = (self.ours(result, "--size", "120x40", "--dump", "--keys", played)
-                       for played in (start, start + "".join(keys) * repeats))
-        count = len(keys) * repeats
-        return Cost((long.cpu - short.cpu) / count, (long.wall - short.wall) / count, long.memory)
-
 
 def program(name: str) -> str:
     """From the variable of that name in capitals, else from PATH."""
