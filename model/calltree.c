@@ -17,20 +17,36 @@ static uint32_t add_node(struct tree_builder *builder, struct call_node node)
     return VEC_PUSH(&builder->tree->nodes, node);
 }
 
-static uint32_t child_node(struct tree_builder *builder, uint32_t parent, const struct walk *walk)
+static uint32_t add_child(struct tree_builder *builder, uint32_t parent, const struct walk *walk)
 {
     struct call_tree *tree = builder->tree;
-    const struct place place = cost_place(tree->profile, &(struct cost){.at = *walk});
+    const struct call_node node = {parent, 0, tree->nodes.at[parent].first_child,
+                                   walk->frame.function,
+                                   cost_place(tree->profile, &(struct cost){.at = *walk}).module};
+    const uint32_t child = add_node(builder, node);
+    tree->nodes.at[parent].first_child = child;
+    return child;
+}
+
+static uint32_t child_node(struct tree_builder *builder, uint32_t parent, const struct walk *walk)
+{
+    const struct call_tree *tree = builder->tree;
     const uint32_t function = walk->frame.function;
-    const uint64_t unknown[] = {parent, place_id(tree->profile, &place, BY_FUNCTION)};
-    uint32_t *index =
-        number_map_slot(&builder->children, function ? pair_key(parent, function)
-                                                     : hash_bytes(unknown, sizeof unknown));
-    if (!*index) {
-        *index = add_node(builder, (struct call_node){parent, 0, tree->nodes.at[parent].first_child,
-                                                      function, place.module});
-        tree->nodes.at[parent].first_child = *index;
+    uint64_t key = pair_key(parent, function);
+    /* Most nodes have one callee, made straight after them; it is found without the table. */
+    if (function && parent + 1 == tree->nodes.count)
+        return add_child(builder, parent, walk);
+    if (function && tree->nodes.at[parent + 1].parent == parent &&
+        tree->nodes.at[parent + 1].function == function)
+        return parent + 1;
+    if (!function) {
+        const struct place place = cost_place(tree->profile, &(struct cost){.at = *walk});
+        const uint64_t unknown[] = {parent, place_id(tree->profile, &place, BY_FUNCTION)};
+        key = hash_bytes(unknown, sizeof unknown);
     }
+    uint32_t *index = number_map_slot(&builder->children, key);
+    if (!*index)
+        *index = add_child(builder, parent, walk);
     return *index;
 }
 
