@@ -65,6 +65,13 @@ static bool can_add(const struct profile *profile, struct values a, struct value
     return true;
 }
 
+/* Spares most samples a look at their values: a list that was added once can be added again. */
+static bool repeats(const struct group *group, struct values values)
+{
+    return group->repeats && values.first == group->values.first &&
+           values.count == group->values.count;
+}
+
 static void add_values(struct summer *summer, struct group *group, struct values values)
 {
     if (values.first == group->values.first) {
@@ -81,8 +88,8 @@ static void add_values(struct summer *summer, struct group *group, struct values
 }
 
 /* Returns its group. Key 0 is never merged. */
-static inline uint32_t add_sample(struct summer *summer, uint32_t index, uint32_t key,
-                                  struct traits traits)
+__attribute__((always_inline)) static inline uint32_t
+add_sample(struct summer *summer, uint32_t index, uint32_t key, struct traits traits)
 {
     const struct profile *profile = summer->profile;
     const struct values values = profile->samples.at[index].values;
@@ -91,7 +98,7 @@ static inline uint32_t add_sample(struct summer *summer, uint32_t index, uint32_
         struct group *group = &summer->groups.at[candidate - 1];
         if (group->traits.run == traits.run && group->traits.charged == traits.charged &&
             are_same_gaps(profile, group->traits.gaps, traits.gaps) &&
-            can_add(profile, group->values, values)) {
+            (repeats(group, values) || can_add(profile, group->values, values))) {
             add_values(summer, group, values);
             return candidate - 1;
         }
