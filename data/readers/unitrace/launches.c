@@ -344,7 +344,7 @@ static void plot_counters(struct merger *merger)
     for (uint32_t i = 0; i < recording->readings.count; i++) {
         const struct reading *reading = &recording->readings.at[i];
         const uint32_t link = number_map_get(&link_of_device, reading->device);
-        if (link)
+        if (link && link <= merger->offsets.count)
             plotter_add(&plotter, reading, merger->offsets.at[link - 1].link);
         else if (merger->is_on_own_clock)
             plotter_add(&plotter, reading,
