@@ -258,7 +258,7 @@ static void add_counted_launches(struct merger *merger, const struct account *ac
     for (uint32_t i = 0; i < count; i++)
         counted_sum += counted_time(merger, &recording->counted.at[account->counted.at[i]]);
     double share = counted_sum;
-    if (account->calls == count || (account->calls && counted_sum >= account->time))
+    if (account->calls == count || (account->calls > 0 && counted_sum >= account->time))
         share = account->time * count / account->calls;
     double before = 0;
     int64_t given = 0;
@@ -281,7 +281,7 @@ static void add_counted_launches(struct merger *merger, const struct account *ac
         profile_add_launch(merger->profile, &rest, NULL, 0);
     }
     add_note(merger, NOTE_INFORMATION, "Kernel times",
-             account->calls
+             account->calls > 0
                  ? "A kernel's total time is the timing table's. The time of each of its "
                    "launches is an estimate: that total, shared out by counter time."
                  : "Kernel times are estimates: they are the times that counters were "
@@ -294,7 +294,7 @@ static void compare_with_table(const struct merger *merger, const struct account
     for (uint32_t i = 0; i < account->launches.count; i++)
         time += (double)merger->profile->launches.at[account->launches.at[i]].duration;
     const double rounding = account->time / 100 + account->calls;
-    if (account->calls &&
+    if (account->calls > 0 &&
         (account->calls != account->launches.count || fabs(time - account->time) > rounding))
         add_note(merger, NOTE_WARNING, "The files disagree",
                  "The timing table and the timeline give different totals, so they are probably "
@@ -308,7 +308,7 @@ static void settle(struct merger *merger, struct account *account)
         compare_with_table(merger, account);
         if (counted && !pair_counters(merger, account))
             add_pooled_counters(merger, account);
-    } else if (counted && (!account->calls || account->calls >= counted)) {
+    } else if (counted && (account->calls == 0 || account->calls >= counted)) {
         add_counted_launches(merger, account);
     } else {
         add_totals(merger, account);
