@@ -82,7 +82,9 @@ void write_bash_completion(void)
 {
     struct text words = {0};
     puts("_hotpane_offer() {\n"
-         "    mapfile -t -O ${#COMPREPLY[@]} COMPREPLY < <(compgen \"$@\" -- \"$current\")\n"
+         "    local offers\n"
+         "    offers=$(compgen \"$@\" -- \"$current\") &&\n"
+         "        mapfile -t -O ${#COMPREPLY[@]} COMPREPLY <<<\"$offers\"\n"
          "}\n\n"
          "_hotpane() {\n"
          "    local current=$2 previous=$3 options words place=2\n"
