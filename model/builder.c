@@ -325,7 +325,7 @@ uint32_t profile_add_series(struct profile *profile, const struct series *series
 
 void profile_add_point(struct profile *profile, uint32_t series, int64_t time, double value)
 {
-    if (isfinite(value))
+    if (!isinf(value))
         VEC_PUSH(&profile->series.at[series].points, (struct point){bounded_time(time), value});
 }
 

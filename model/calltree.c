@@ -57,8 +57,13 @@ static uint32_t descend(struct tree_builder *builder, uint32_t node, struct walk
     do
         VEC_PUSH(&builder->frames, walk);
     while (walk_up(builder->tree->profile, builder->scope, &walk));
-    for (uint32_t i = builder->frames.count; i-- > 0;)
-        node = child_node(builder, node, &builder->frames.at[i]);
+    for (uint32_t i = builder->frames.count; i-- > 0;) {
+        /* Some results give an inline chain's lines, and only the outermost function's name. */
+        const struct walk *frame = &builder->frames.at[i];
+        if (i + 1 == builder->frames.count || frame[1].location != frame->location ||
+            frame[1].depth == 0 || frame[1].frame.function != frame->frame.function)
+            node = child_node(builder, node, frame);
+    }
     return node;
 }
 
@@ -91,15 +96,20 @@ static void add_cost(void *context, const struct cost *cost)
     const uint32_t node = descend(builder, base, inner);
     cost_add(tree->profile, cost, &builder->self.at[(size_t)node * tree->profile->slot_count]);
     const uint32_t kernel = tree->profile->tasks.at[cost->task].function;
-    for (uint32_t above = node; kernel && above != base; above = tree->nodes.at[above].parent)
-        if (tree->nodes.at[above].function == kernel)
-            tree->nodes.at[above].task = cost->task;
+    for (uint32_t above = node; kernel && above != base; above = tree->nodes.at[above].parent) {
+        struct call_node *entry = &tree->nodes.at[above];
+        if (entry->function == kernel)
+            entry->task = cost->task;
+        entry->is_in_kernel = entry->parent != base;
+    }
 }
 
 struct call_tree *call_tree_build(const struct profile *profile, const struct scope *scope)
 {
     struct call_tree *tree = alloc_zeroed(1, sizeof *tree);
     tree->profile = profile;
+    tree->is_estimated =
+        query_estimates_time(profile, &(struct query){.grouping = {{BY_FUNCTION}, 1}});
     struct tree_builder builder = {tree, scope};
     builder.stack_nodes = alloc_zeroed(profile->stacks.count, sizeof *builder.stack_nodes);
     VEC_RESERVE(&builder.self, 1);
@@ -127,6 +137,7 @@ static struct table *new_table(const struct call_tree *tree, uint32_t node)
     table->query.grouping = (struct grouping){{BY_FUNCTION}, 1};
     table->sum = &tree->inclusive[(size_t)node * tree->profile->slot_count];
     table->has_stacks = true;
+    table->is_estimated = tree->is_estimated;
     return table;
 }
 
@@ -135,8 +146,8 @@ static void add_row(struct table *table, const struct call_tree *tree, uint32_t 
     const struct call_node *node = &tree->nodes.at[index];
     const size_t offset = (size_t)index * tree->profile->slot_count;
     const struct place place = {{node->function}, node->module, .task = node->task};
-    VEC_PUSH(&table->rows,
-             (struct row){place, &tree->self[offset], &tree->inclusive[offset], .node = index});
+    VEC_PUSH(&table->rows, (struct row){place, &tree->self[offset], &tree->inclusive[offset],
+                                        .node = index, .is_exact = !node->is_in_kernel});
 }
 
 struct table *call_tree_children(const struct call_tree *tree, uint32_t node)

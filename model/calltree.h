@@ -11,11 +11,13 @@ struct call_node {
     uint32_t function;
     uint32_t module;
     uint32_t task; /* if the node is a kernel */
+    bool is_in_kernel;
 };
 
 struct call_tree {
     const struct profile *profile;
     VEC(struct call_node) nodes;
+    bool is_estimated;
     double *self; /* a row of totals for each node */
     double *inclusive;
 };

@@ -22,8 +22,7 @@ static bool rests_on_samples(const struct outline *outline, const struct node *n
 {
     const struct table *table = node->parent ? node->parent->branch->tables[AFTER] : NULL;
     if (metric == METRIC_GPU_TIME)
-        return table && outline->kind != OUTLINE_TOP_DOWN &&
-               query_estimates_time(table->profile, &table->query);
+        return table && outline->kind != OUTLINE_TOP_DOWN && table->is_estimated;
     return metric == METRIC_CPU_TIME || metric == METRIC_SAMPLES ||
            metric == outline->study->profiles[AFTER]->own_metric;
 }

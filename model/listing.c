@@ -47,13 +47,22 @@ static void add_inclusive(void *context, const struct cost *cost)
             break;
         if (!is_in_object(collector, &caller))
             continue;
-        is_counted = true;
+        if (!listing->has_place)
+            listing->place = cost_place(collector->profile, &caller);
+        listing->has_place = is_counted = true;
         if (!caller.at.frame.line || amount == 0)
             continue;
         const uint32_t row = line_row(collector, caller.at.frame);
         if (collector->stamps.at[row] != collector->stamp)
             listing->lines.at[row].inclusive += amount;
         collector->stamps.at[row] = collector->stamp;
+        struct listed_line *line = &listing->lines.at[row];
+        line->meaning = collector->profile->locations.at[caller.at.location].meaning;
+        if (caller.at.location == cost->at.location && caller.at.depth == cost->at.depth &&
+            amount > line->heaviest_amount) {
+            line->heaviest_location = cost->at.location;
+            line->heaviest_amount = amount;
+        }
     } while (walk_up(collector->profile, collector->scope, &caller.at));
     listing->total += is_counted ? amount : 0;
 }
@@ -164,7 +173,8 @@ static int by_address(const void *a, const void *b, void *context)
     if (first->module != second->module || first->section != second->section)
         return COMPARE(pair_key(first->module, first->section),
                        pair_key(second->module, second->section));
-    return COMPARE(first->address, second->address);
+    return first->address != second->address ? COMPARE(first->address, second->address)
+                                             : COMPARE(indices[0], indices[1]);
 }
 
 /* The physical functions that the listed instructions lie in, disassembled. */

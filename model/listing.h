@@ -11,6 +11,9 @@ struct listed_line {
     const struct node *node; /* its own cost; NULL if it has only that of its callees */
     double self;             /* in the listing's metric, like `inclusive` */
     double inclusive;
+    enum line_meaning meaning;
+    uint32_t heaviest_location; /* of the single cost that adds most to `self` */
+    double heaviest_amount;
 };
 
 struct listed_file {
@@ -31,6 +34,8 @@ struct listing {
     struct study *study;
     struct scope scope; /* with the object's filter */
     struct filter object;
+    bool has_place;
+    struct place place;      /* one that lies in the object, to name it by */
     struct outline *outline; /* by source line */
     uint32_t metric;
     double total;    /* the basis of shares: all cost in the object, callees included */

@@ -75,6 +75,11 @@ uint32_t outline_main_metric(const struct outline *outline);
 struct scope outline_node_scope(const struct outline *outline, const struct node *node,
                                 enum side side);
 
+/* In a call tree, the heaviest node of AFTER that passes the filter; with `from`, the next lighter
+ * or heavier (`step` 1 or -1). NULL if there is none. */
+struct node *outline_find_call(struct outline *outline, const struct filter *filter,
+                               const struct node *from, int step);
+
 /* AFTER, unless the row is gone. */
 enum side node_side(const struct node *node);
 const struct place *node_place(const struct node *node);

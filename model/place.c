@@ -75,7 +75,10 @@ struct place cost_place(const struct profile *profile, const struct cost *cost)
         .frame = cost->at.frame,
         .module = module ? module : profile->locations.at[cost->at.location].module,
         .location = cost->at.location,
-        .leaf = profile->locations.at[cost->leaf].has_address ? cost->leaf : 0,
+        .leaf = profile->locations.at[cost->leaf].has_address ||
+                        profile->locations.at[cost->leaf].instruction
+                    ? cost->leaf
+                    : 0,
         .task = cost->task,
         .launch = cost->launch,
         .track = cost->track,
@@ -117,7 +120,8 @@ static uint64_t address_id(const struct profile *profile, uint32_t leaf)
 {
     const struct location *location = &profile->locations.at[leaf];
     const uint64_t parts[] = {(uintptr_t)profile->modules.at[location->module].name,
-                              profile_outer_frame(profile, leaf).function, location->address};
+                              profile_outer_frame(profile, leaf).function, location->address,
+                              location->has_address ? 0 : leaf};
     return leaf ? hash_bytes(parts, sizeof parts) : 0;
 }
 
@@ -184,6 +188,8 @@ void place_describe(struct text *text, const struct profile *profile, const stru
         text_printf(text, "%s:%" PRIu32, name, place->frame.line);
     else if (name)
         text_printf(text, "%s%s", name, key == BY_SOURCE_LINE ? ":[Unknown]" : "");
+    else if (key == BY_ADDRESS && place->leaf && !profile->locations.at[place->leaf].has_address)
+        text_add(text, profile->locations.at[place->leaf].instruction);
     else if (key == BY_ADDRESS && place->leaf)
         text_printf(text, "0x%" PRIx64, profile->locations.at[place->leaf].address);
     else if (key == BY_LAUNCH && place->launch)

@@ -18,7 +18,7 @@ struct place {
     struct frame frame;
     uint32_t module;
     uint32_t location; /* of the frame */
-    uint32_t leaf;     /* the instruction; none if it has no address */
+    uint32_t leaf;     /* the instruction; none if it has neither address nor text */
     uint32_t task;
     uint32_t launch;
     uint32_t track;

@@ -208,7 +208,7 @@ struct span {
     int64_t end;
 };
 
-/* The value over the interval that ends at `time`. */
+/* The value over the interval that ends at `time`; NAN if it was not measured. */
 struct point {
     int64_t time;
     double value;

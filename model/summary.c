@@ -124,8 +124,7 @@ static void find_hottest_line(struct summary *summary)
     }
     summary->has_line = hottest > 0;
     summary->line_share = hottest;
-    summary->is_line_share_estimated =
-        summary->metric == METRIC_GPU_TIME && query_estimates_time(profile, &parts->query);
+    summary->is_line_share_estimated = summary->metric == METRIC_GPU_TIME && parts->is_estimated;
     number_map_free(&firsts);
     free(sums);
     table_free(parts);

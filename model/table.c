@@ -113,6 +113,7 @@ struct table *table_query(const struct profile *profile, const struct query *que
     struct table *table = alloc_zeroed(1, sizeof *table);
     table->profile = profile;
     table->query = *query;
+    table->is_estimated = query_estimates_time(profile, query);
     struct grouper grouper = {table, profile->runs.count > 2 &&
                                          !grouping_has(&query->grouping, BY_RANK) &&
                                          !grouping_has(&query->grouping, BY_LAUNCH)};
@@ -143,7 +144,6 @@ struct stack_amount {
 
 struct stack_finder {
     struct table *table;
-    uint32_t metric;
     struct number_map rows;
     VEC(struct stack_amount) amounts;
 };
@@ -166,8 +166,11 @@ static void weigh_stack(void *context, const struct cost *cost)
     uint32_t *index = number_map_slot(&finder->rows, hash_bytes(key, sizeof key));
     if (!*index)
         *index = VEC_PUSH(&finder->amounts, (struct stack_amount){row - 1, {*at, 0}}) + 1;
-    finder->amounts.at[*index - 1].stack.amount +=
-        cost_amount(table->profile, cost, finder->metric);
+    const double *totals = table->rows.at[row - 1].totals;
+    const uint32_t metric = totals_main_metric(table->profile, totals);
+    struct heavy_stack *stack = &finder->amounts.at[*index - 1].stack;
+    stack->amount += cost_amount(table->profile, cost, metric);
+    stack->share = stack->amount / totals_get(table->profile, totals, metric);
 }
 
 static void keep_if_heavy(struct heavy_stack *stacks, struct heavy_stack stack)
@@ -181,12 +184,12 @@ static void keep_if_heavy(struct heavy_stack *stacks, struct heavy_stack stack)
     }
 }
 
-void table_find_stacks(struct table *table, uint32_t metric)
+void table_find_stacks(struct table *table)
 {
     if (table->has_stacks)
         return;
     table->has_stacks = true;
-    struct stack_finder finder = {table, metric};
+    struct stack_finder finder = {table};
     costs_each(table->profile, &table->query.scope, grouping_is_by_code(&table->query.grouping),
                weigh_stack, &finder);
     for (uint32_t i = 0; i < finder.amounts.count; i++) {
@@ -261,7 +264,7 @@ bool query_estimates_time(const struct profile *profile, const struct query *que
     if (!profile->metrics.at[METRIC_GPU_TIME].present ||
         !(grouping_is_by_code(&query->grouping) || scope_filters_code(&query->scope)))
         return false;
-    for (uint32_t i = 0; i < profile->samples.count; i++)
+    for (uint32_t i = 0; i < profile->samples.count && profile->tasks.count > 1; i++)
         if (profile->samples.at[i].task)
             return profile->code_metric != METRIC_NONE;
     return false;

@@ -21,6 +21,7 @@ struct spread {
 struct heavy_stack {
     struct walk walk;
     double amount;
+    double share; /* of its row */
 };
 
 struct row {
@@ -30,6 +31,7 @@ struct row {
     struct spread *spread;      /* only with several ranks */
     struct heavy_stack *stacks; /* after table_find_stacks; unused ones have amount 0 */
     uint32_t node;              /* in a call tree */
+    bool is_exact; /* though its table is estimated: it has whole kernels in its inclusive time */
 };
 
 /* What to group. With `callers_of`, it takes the costs whose innermost functions have these ids,
@@ -46,6 +48,7 @@ struct table {
     struct query query;
     VEC(struct row) rows; /* in no order until sorted */
     double *sum;
+    bool is_estimated; /* see query_estimates_time */
     bool has_stacks;
     struct arena arena;
     struct number_map ids;
@@ -56,7 +59,7 @@ struct table *table_query(const struct profile *profile, const struct query *que
 struct table *table_by(const struct profile *profile, const struct scope *scope,
                        enum group_key key);
 /* Finds the heaviest stacks of all rows at once. Call it before sorting the rows themselves. */
-void table_find_stacks(struct table *table, uint32_t metric);
+void table_find_stacks(struct table *table);
 /* Heaviest first; rows without the metric last. */
 void table_sort(struct table *table, uint32_t metric);
 void table_sort_as(struct table *table, uint32_t metric, bool is_ascending);

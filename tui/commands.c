@@ -33,16 +33,6 @@ static struct profile *load_one(const char *path, const struct load_options *loa
     return load_results(&(string_list){&path, 1}, load, error);
 }
 
-static struct profile *load_newest(const struct load_options *load, struct error *error)
-{
-    char *newest = load_find_newest(".");
-    struct profile *profile = newest ? load_one(newest, load, error) : NULL;
-    if (!newest)
-        error_set(error, "no profiler result in this folder. Name one, or try `hotpane demo`.");
-    free(newest);
-    return profile;
-}
-
 static bool check_time_filter(const struct options *options, const struct profile *profile,
                               struct error *error)
 {
@@ -66,8 +56,7 @@ struct study *study_open(const struct options *options, const struct load_option
     else if (options->command == COMMAND_DEMO)
         after = demo_load(load, error);
     else
-        after = options->results.count ? load_results(&options->results, load, error)
-                                       : load_newest(load, error);
+        after = load_results(&options->results, load, error);
     if (after && check_time_filter(options, after, error) &&
         (!before || check_time_filter(options, before, error)))
         return study_new(after, before);

@@ -27,7 +27,7 @@ PRINTF_LIKE(1) void remark(const char *format, ...);
 /* Prints the error and returns EXIT_BAD_INPUT. */
 int fail(const struct error *error);
 
-/* The results that the options name: the demo, the newest here, or two to compare. `load` must
+/* The results that the options name: the demo, one or more, or two to compare. `load` must
  * outlive the study. NULL with `error` set. */
 struct study *study_open(const struct options *options, const struct load_options *load,
                          struct error *error);

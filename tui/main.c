@@ -1,12 +1,30 @@
 #include <locale.h>
 
 #include "tui/commands.h"
+#include "tui/remembered.h"
 #include "tui/signals.h"
 
-#pragma weak command_view
 #pragma weak command_pack
 #pragma weak command_collect
 #pragma weak command_self_check
+
+static bool settle_results(struct options *options, struct error *error)
+{
+    const bool reads_results = options->command != COMMAND_DEMO &&
+                               options->command != COMMAND_COLLECT &&
+                               options->command != COMMAND_SELF_CHECK;
+    if (reads_results && !options->results.count && !options->wants_help &&
+        !options->wants_version) {
+        char *newest = load_find_newest(".");
+        if (!newest)
+            return error_set(error,
+                             "no profiler result in this folder. Name one, or try `hotpane demo`.");
+        VEC_PUSH(&options->results, arena_string(&options->arena, newest));
+        free(newest);
+    }
+    recall_directories(options);
+    return true;
+}
 
 static int run(const struct options *options)
 {
@@ -34,7 +52,10 @@ int main(int argc, char **argv)
     signals_install();
     struct options options;
     struct error error;
-    const int status = options_parse(&options, argc, argv, &error) ? run(&options) : fail(&error);
+    const int status =
+        options_parse(&options, argc, argv, &error) && settle_results(&options, &error)
+            ? run(&options)
+            : fail(&error);
     options_free(&options);
     return status;
 }

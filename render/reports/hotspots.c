@@ -26,8 +26,7 @@ static void write_rows(const struct report *report, struct outline *outline)
     const node_list *nodes = outline_children(outline, &outline->root);
     const uint32_t count = report_row_count(report, nodes->count);
     const bool has_ranks = profile->runs.count > 2;
-    const bool is_estimate =
-        query_estimates_time(profile, &outline->root.branch->tables[AFTER]->query);
+    const bool is_estimate = outline->root.branch->tables[AFTER]->is_estimated;
     index_list metrics = report_metrics(report);
     struct sheet sheet = report_sheet(report, "hotspots");
     cJSON_AddBoolToObject(sheet.header, "gpu_time_is_estimated", is_estimate);
@@ -41,6 +40,9 @@ static void write_rows(const struct report *report, struct outline *outline)
     report_add_label_column(&sheet, grouping);
     for (uint32_t i = 0; i < count; i++) {
         const struct row *row = nodes->at[i]->rows[AFTER];
+        if (grouping_has(grouping, BY_ADDRESS))
+            profile_disassemble(report->study->profiles[AFTER],
+                                profile_outer_frame(profile, row->place.leaf).function);
         report_write_keys(&sheet, profile, grouping, &row->place);
         sheet_number(&sheet, 100 * totals_share(profile, row->totals, outline_sum(outline, AFTER),
                                                 outline_main_metric(outline)));

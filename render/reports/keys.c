@@ -12,6 +12,7 @@ enum field {
     FIELD_FILE,
     FIELD_LINE,
     FIELD_ADDRESS,
+    FIELD_INSTRUCTION,
     FIELD_THREAD,
     FIELD_PROCESS,
     FIELD_DEVICE,
@@ -34,6 +35,7 @@ static const struct {
     [FIELD_FILE] = {"file", KEY(BY_SOURCE_LINE) | KEY(BY_SOURCE_FILE), BY_SOURCE_FILE},
     [FIELD_LINE] = {"line", KEY(BY_SOURCE_LINE)},
     [FIELD_ADDRESS] = {"address", KEY(BY_ADDRESS)},
+    [FIELD_INSTRUCTION] = {"instruction", KEY(BY_ADDRESS)},
     [FIELD_THREAD] = {"thread", KEY(BY_THREAD), BY_THREAD},
     [FIELD_PROCESS] = {"process", KEY(BY_PROCESS), BY_PROCESS},
     [FIELD_DEVICE] = {"device", KEY(BY_DEVICE), BY_DEVICE},
@@ -72,7 +74,10 @@ static void write_field(struct sheet *sheet, const struct profile *profile,
         break;
     case FIELD_ADDRESS:
         snprintf(address, sizeof address, "0x%" PRIx64, profile->locations.at[place->leaf].address);
-        sheet_text(sheet, place->leaf ? address : NULL);
+        sheet_text(sheet, profile->locations.at[place->leaf].has_address ? address : NULL);
+        break;
+    case FIELD_INSTRUCTION:
+        sheet_text(sheet, profile->locations.at[place->leaf].instruction);
         break;
     case FIELD_RANK:
         sheet_number(sheet,

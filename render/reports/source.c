@@ -94,12 +94,16 @@ static void write_file(struct source_writer *writer, const struct listed_file *f
     VEC_FREE(&text);
 }
 
+static void write_assembly(struct source_writer *writer);
+
 static void write_for_people(struct source_writer *writer)
 {
     const struct listing *listing = writer->listing;
     FILE *file = writer->report->output.file;
     for (uint32_t i = 0; i < listing->files.count; i++)
         write_file(writer, &listing->files.at[i]);
+    if (!listing->files.count)
+        write_assembly(writer);
     if (listing->lineless > 0)
         clean_line(file, "%.1f%% has no line.", 100 * listing->lineless / listing->total);
     for (uint32_t i = 0; i < listing->findings->list.count; i++) {
@@ -147,7 +151,7 @@ static void write_assembly(struct source_writer *writer)
     start_sheet(writer, &grouping);
     sheet_add_column(&writer->sheet, (struct column){.title = "Address"});
     sheet_add_column(&writer->sheet, (struct column){.title = "Line"});
-    sheet_add_column(&writer->sheet, (struct column){"instruction", "Instruction"});
+    sheet_add_column(&writer->sheet, (struct column){.title = "Instruction"});
     sheet_add_column(&writer->sheet, (struct column){"intermediate", "Compiled from"});
     for (uint32_t i = 0; i < listing->instructions.count; i++) {
         const struct listed_instruction *instruction = &listing->instructions.at[i];
@@ -155,14 +159,15 @@ static void write_assembly(struct source_writer *writer)
         const struct place place = {instruction->frame, .leaf = instruction->location};
         write_costs(writer, &grouping, &place, instruction->totals);
         sheet_text(&writer->sheet,
-                   arena_printf(&writer->sheet.arena, "0x%" PRIx64, location->address));
+                   location->has_address
+                       ? arena_printf(&writer->sheet.arena, "0x%" PRIx64, location->address)
+                       : NULL);
         report_write_label(writer->report, &writer->sheet, AFTER, &by_line, &place, 0);
         sheet_text(&writer->sheet, location->instruction);
         sheet_text(&writer->sheet, location->intermediate);
         sheet_end_row(&writer->sheet);
     }
     sheet_finish(&writer->sheet);
-    report_remainder(writer->report, listing->instructions.count, listing->instructions.count);
 }
 
 static struct filter hottest_object(const struct report *report)

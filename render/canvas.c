@@ -1,0 +1,183 @@
+#include "render/canvas.h"
+
+#include <math.h>
+
+#include "render/clean.h"
+
+static uint32_t ascii_for(uint32_t character)
+{
+    static const struct {
+        const uint_least32_t *glyphs;
+        const char *stand_ins;
+    } table[] = {
+        {U"█▉▊▋▌▍▎▏", "####=--."},
+        {U"▁▂▃▄▅▆▇▀", "_.,-=+*\""},
+        {U"░▒▓▕▐", ".:%||"},
+        {U"─│┌┐└┘├┤┬┴┼", "-|+++++++++"},
+        {U"▶▸▾▼▲◀›‹→←↑↓", ">+-v^<><><^v"},
+        {U"…·•×µ≈━┃╎┆", "~.*xu~=|::"},
+    };
+    for (size_t i = 0; i < COUNT_OF(table); i++)
+        for (size_t at = 0; table[i].glyphs[at]; at++)
+            if (table[i].glyphs[at] == character)
+                return (uint32_t)table[i].stand_ins[at];
+    return '?';
+}
+
+struct canvas screen_reset(struct screen *screen, int width, int height)
+{
+    screen->width = MAX(width, 0);
+    screen->height = MAX(height, 0);
+    const size_t count = (size_t)screen->width * (size_t)screen->height;
+    screen->cells = alloc_resize(screen->cells, count, sizeof *screen->cells);
+    for (size_t i = 0; i < count; i++)
+        screen->cells[i] = (struct cell){' '};
+    return (struct canvas){screen, 0, 0, screen->width, screen->height};
+}
+
+void screen_dump(const struct screen *screen, FILE *file)
+{
+    struct text line = {0};
+    for (int y = 0; y < screen->height; y++) {
+        const struct cell *row = &screen->cells[y * screen->width];
+        int width = screen->width;
+        while (width > 0 && row[width - 1].character == ' ')
+            width--;
+        text_truncate(&line, 0);
+        for (int x = 0; x < width; x++)
+            if (row[x].character)
+                utf8_add(&line, row[x].character);
+        fprintf(file, "%s\n", text_string(&line));
+    }
+    text_free(&line);
+}
+
+void screen_free(struct screen *screen)
+{
+    free(screen->cells);
+    *screen = (struct screen){0};
+}
+
+struct canvas canvas_part(struct canvas canvas, int x, int y, int width, int height)
+{
+    if (x < 0 || y < 0)
+        return (struct canvas){canvas.screen};
+    return (struct canvas){canvas.screen, canvas.x + x, canvas.y + y,
+                           MAX(MIN(width, canvas.width - x), 0),
+                           MAX(MIN(height, canvas.height - y), 0)};
+}
+
+static struct cell *cell_at(struct canvas canvas, int x, int y)
+{
+    return &canvas.screen->cells[(canvas.y + y) * canvas.screen->width + canvas.x + x];
+}
+
+static int width_on(struct canvas canvas, uint32_t character)
+{
+    return canvas.screen->is_ascii ? 1 : character_width(character);
+}
+
+void canvas_put(struct canvas canvas, int x, int y, enum role role, uint32_t character)
+{
+    if (is_unsafe_character(character))
+        character = character == '\t' || character == '\n' || character == '\r'
+                        ? ' '
+                        : REPLACEMENT_CHARACTER;
+    if (canvas.screen->is_ascii && character > '~')
+        character = ascii_for(character);
+    const int width = width_on(canvas, character);
+    if (width == 0 || x < 0 || y < 0 || x + width > canvas.width || y >= canvas.height)
+        return;
+    /* Half of a wide character cannot stay. */
+    struct cell *cell = cell_at(canvas, x, y);
+    if (!cell->character)
+        cell[-1].character = ' ';
+    if (canvas.x + x + width < canvas.screen->width && !cell[width].character)
+        cell[width].character = ' ';
+    for (int i = 0; i < width; i++)
+        cell[i] = (struct cell){i ? 0 : character, (uint8_t)role};
+}
+
+void canvas_fill(struct canvas canvas, enum role role, uint32_t character)
+{
+    for (int y = 0; y < canvas.height; y++)
+        for (int x = 0; x < canvas.width; x++)
+            canvas_put(canvas, x, y, role, character);
+}
+
+void canvas_select(struct canvas canvas)
+{
+    for (int y = 0; y < canvas.height; y++)
+        for (int x = 0; x < canvas.width; x++)
+            cell_at(canvas, x, y)->is_selected = true;
+}
+
+int canvas_bytes(struct canvas canvas, int x, int y, enum role role, const char *text, size_t size)
+{
+    for (const char *end = text + size; text < end;) {
+        const uint32_t character = utf8_next(&text, end);
+        const int width = is_unsafe_character(character) ? 1 : width_on(canvas, character);
+        if (x + width > canvas.width) {
+            canvas_put(canvas, canvas.width - 1, y, role, U'…');
+            return MAX(x, canvas.width);
+        }
+        canvas_put(canvas, x, y, role, character);
+        x += width;
+    }
+    return x;
+}
+
+int canvas_text(struct canvas canvas, int x, int y, enum role role, const char *text)
+{
+    return text && x < canvas.width ? canvas_bytes(canvas, x, y, role, text, strlen(text)) : x;
+}
+
+int canvas_printf(struct canvas canvas, int x, int y, enum role role, const char *format, ...)
+{
+    struct text text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_vprintf(&text, format, arguments);
+    va_end(arguments);
+    x = canvas_text(canvas, x, y, role, text.bytes);
+    text_free(&text);
+    return x;
+}
+
+void canvas_text_right(struct canvas canvas, int right, int y, enum role role, const char *text)
+{
+    canvas_text(canvas, MAX(right - clean_width(text), 0), y, role, text);
+}
+
+int canvas_name(struct canvas canvas, int x, int y, int width, enum role role, const char *name)
+{
+    const struct canvas room = canvas_part(canvas, 0, 0, x + width, canvas.height);
+    int left = clean_width(name);
+    if (left <= width || width < 12)
+        return canvas_text(room, x, y, role, name);
+    const int tail = width * 3 / 5;
+    canvas_text(canvas_part(canvas, 0, 0, x + width - tail, canvas.height), x, y, role, name);
+    for (const char *end = name + strlen(name); name < end && left > tail;)
+        left -= character_width(utf8_next(&name, end));
+    return canvas_text(room, x + width - tail, y, role, name);
+}
+
+void canvas_bar(struct canvas canvas, int x, int y, int width, enum role role, double share,
+                bool has_track)
+{
+    static const uint_least32_t parts[] = U" ▏▎▍▌▋▊▉█";
+    int eighths = share > 0 ? MAX((int)lround(fmin(share, 1) * width * 8), 1) : 0;
+    for (int i = 0; i < width; i++, eighths -= 8) {
+        if (eighths > 0)
+            canvas_put(canvas, x + i, y, role, parts[MIN(eighths, 8)]);
+        else if (has_track)
+            canvas_put(canvas, x + i, y, ROLE_FAINT, canvas.screen->is_ascii ? ' ' : U'░');
+    }
+}
+
+void canvas_rule(struct canvas canvas, int y, const char *title)
+{
+    canvas_fill(canvas_part(canvas, 0, y, canvas.width, 1), ROLE_FAINT, U'─');
+    if (title)
+        canvas_printf(canvas, 1, y, ROLE_HEADING, " %s ", title);
+}

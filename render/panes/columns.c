@@ -1,0 +1,344 @@
+#include "render/panes/columns.h"
+
+#include "model/change.h"
+#include "model/format.h"
+#include "model/summary.h"
+#include "render/clean.h"
+
+enum {
+    GAP = 2,
+    NAME_WIDTH_AT_LEAST = 24,
+    PERCENT_WIDTH = 6,
+    ROWS_MEASURED = 200,
+    TEXT_WIDTH_LIMIT = 22,
+};
+
+static const struct profile *profile_of(const struct columns *columns)
+{
+    return columns->outline->study->profiles[AFTER];
+}
+
+static void add(struct columns *columns, enum grid_column_kind kind, uint32_t metric,
+                enum measure measure, bool is_shown)
+{
+    VEC_PUSH(&columns->list, (struct grid_column){kind, metric, measure, is_shown});
+}
+
+static void add_main_columns(struct columns *columns, uint32_t main)
+{
+    const struct outline *outline = columns->outline;
+    const bool compares = study_compares(outline->study);
+    if (compares)
+        add(columns, COLUMN_VALUE, main, MEASURE_BEFORE, true);
+    add(columns, COLUMN_VALUE, main, MEASURE_INCLUSIVE, true);
+    if (compares) {
+        add(columns, COLUMN_VALUE, main, MEASURE_CHANGE, true);
+        add(columns, COLUMN_CHANGE, main, MEASURE_CHANGE, true);
+    }
+    add(columns, COLUMN_SHARE, main, MEASURE_INCLUSIVE, !compares);
+    if (outline->kind == OUTLINE_TOP_DOWN) {
+        add(columns, COLUMN_VALUE, main, MEASURE_SELF, true);
+    } else if (profile_of(columns)->runs.count > 2 && main == profile_of(columns)->primary) {
+        for (enum measure measure = MEASURE_MINIMUM; measure <= MEASURE_MAXIMUM; measure++)
+            add(columns, COLUMN_VALUE, main, measure, outline->grouping.keys[0] != BY_RANK);
+        add(columns, COLUMN_SLOWEST_RANK, main, MEASURE_MAXIMUM,
+            outline->grouping.keys[0] != BY_RANK);
+    }
+}
+
+static void add_metric_columns(struct columns *columns, uint32_t main, uint32_t first, uint32_t end)
+{
+    const struct profile *profile = profile_of(columns);
+    const double *sum = outline_sum(columns->outline, AFTER);
+    for (uint32_t i = first; i < end; i++) {
+        const struct metric *metric = &profile->metrics.at[i];
+        const double amount = totals_get(profile, sum, i);
+        if (i != main && metric->present && metric->prominence != SHOW_NEVER)
+            add(columns, COLUMN_VALUE, i, MEASURE_INCLUSIVE,
+                metric->prominence != SHOW_DETAIL && !isnan(amount) &&
+                    (amount != 0 || metric->combine != COMBINE_SUM));
+    }
+}
+
+struct columns columns_for(struct outline *outline)
+{
+    struct columns columns = {outline};
+    const struct profile *profile = profile_of(&columns);
+    const uint32_t main = outline_main_metric(outline);
+    const bool is_by_function =
+        outline->kind == OUTLINE_TOP_DOWN || outline->grouping.keys[0] == BY_FUNCTION;
+    const bool has_stalls = main_stall(profile, outline_sum(outline, AFTER)).metric != METRIC_NONE;
+    add_main_columns(&columns, main);
+    if (profile->modules.count > 1)
+        add(&columns, COLUMN_MODULE, METRIC_NONE, MEASURE_SELF,
+            is_by_function && main != METRIC_GPU_TIME);
+    add_metric_columns(&columns, main, METRIC_LAUNCHES, METRIC_LAUNCHES + 1);
+    if (has_stalls)
+        add(&columns, COLUMN_STALL, METRIC_NONE, MEASURE_SELF, true);
+    add_metric_columns(&columns, main, METRIC_ACTIVE, COMMON_METRIC_COUNT);
+    add_metric_columns(&columns, main, METRIC_GPU_TIME, METRIC_LAUNCHES);
+    add_metric_columns(&columns, main, METRIC_LAUNCHES + 1, METRIC_ACTIVE);
+    add_metric_columns(&columns, main, COMMON_METRIC_COUNT, profile->metrics.count);
+    return columns;
+}
+
+void columns_free(struct columns *columns)
+{
+    VEC_FREE(&columns->list);
+}
+
+void column_title(struct text *text, const struct columns *columns,
+                  const struct grid_column *column)
+{
+    static const char *const kinds[] = {[COLUMN_SHARE] = "Share",
+                                        [COLUMN_CHANGE] = "%",
+                                        [COLUMN_STALL] = "Waiting for",
+                                        [COLUMN_MODULE] = "Module",
+                                        [COLUMN_SLOWEST_RANK] = "Slowest"};
+    static const char *const measures[] = {
+        [MEASURE_SELF] = "Self",        [MEASURE_BEFORE] = "Before", [MEASURE_CHANGE] = "Change",
+        [MEASURE_MINIMUM] = "Rank min", [MEASURE_MEAN] = "Mean",     [MEASURE_MAXIMUM] = "Max"};
+    const char *title =
+        column->kind == COLUMN_VALUE ? measures[column->measure] : kinds[column->kind];
+    text_add(text,
+             title ? title : string_or(profile_of(columns)->metrics.at[column->metric].title, ""));
+}
+
+static const char *cell_words(const struct columns *columns, const struct grid_column *column,
+                              const struct node *node)
+{
+    const enum side side = node_side(node);
+    const struct profile *profile = columns->outline->study->profiles[side];
+    if (column->kind == COLUMN_STALL)
+        return profile->metrics.at[main_stall(profile, node_totals(node, side)).metric].title;
+    return node->key == BY_FUNCTION ? profile->modules.at[node_place(node)->module].name : NULL;
+}
+
+static int content_width(const struct columns *columns, const struct grid_column *column, int room)
+{
+    const struct metric *metric = &profile_of(columns)->metrics.at[column->metric];
+    const node_list *rows = &columns->outline->root.branch->children;
+    int width = column->kind == COLUMN_MODULE ? 14 : 0;
+    switch (column->kind) {
+    case COLUMN_VALUE: {
+        const int widest =
+            clean_width(format_brief(metric->unit, totals_get(profile_of(columns),
+                                                              outline_sum(columns->outline, AFTER),
+                                                              column->metric))
+                            .text);
+        const int usual =
+            metric->unit == UNIT_PERCENT ? PERCENT_WIDTH
+            : metric->unit == UNIT_COUNT && metric->combine == COMBINE_SUM && widest < 6 ? 0
+                                                                                         : 9;
+        return MAX(widest, usual) + (column->measure == MEASURE_CHANGE);
+    }
+    case COLUMN_SHARE:
+        return PERCENT_WIDTH + 1 + (room >= 110 ? 10 : 4);
+    case COLUMN_CHANGE:
+        return 9;
+    case COLUMN_SLOWEST_RANK:
+        return 0;
+    default:
+        for (uint32_t i = 0; i < MIN(rows->count, ROWS_MEASURED); i++) {
+            const int words = clean_width(string_or(cell_words(columns, column, rows->at[i]), ""));
+            width = MAX(width, words);
+        }
+        return MIN(width, TEXT_WIDTH_LIMIT);
+    }
+}
+
+static bool is_sorted_by(const struct columns *columns, const struct grid_column *column)
+{
+    const struct order *order = &columns->outline->order;
+    return columns->marks_order && column->kind == COLUMN_VALUE &&
+           column->metric == order->metric && column->measure == order->measure;
+}
+
+void columns_lay_out(struct columns *columns, int width, int wanted_name_width)
+{
+    struct text title = {0};
+    int x = MIN(MAX(wanted_name_width, NAME_WIDTH_AT_LEAST), width * 45 / 100);
+    uint32_t skipped = 0;
+    columns->name_width = x;
+    columns->hidden_count = 0;
+    for (uint32_t i = 0; i < columns->list.count; i++) {
+        struct grid_column *column = &columns->list.at[i];
+        column->width = 0;
+        if (!column->is_shown || skipped++ < columns->skipped)
+            continue;
+        text_truncate(&title, 0);
+        column_title(&title, columns, column);
+        const int content = content_width(columns, column, width);
+        const int heading =
+            MIN(clean_width(text_string(&title)), TEXT_WIDTH_LIMIT) + is_sorted_by(columns, column);
+        if (columns->hidden_count || x + GAP + MAX(content, heading) >= width) {
+            columns->hidden_count++;
+            continue;
+        }
+        column->x = x + GAP;
+        column->width = MAX(content, heading);
+        x = column->x + column->width;
+    }
+    text_free(&title);
+    /* Long names get the room that no column could use. */
+    const int spare = MAX(MIN(width - 2 - x, wanted_name_width - columns->name_width), 0);
+    columns->name_width += spare;
+    for (uint32_t i = 0; i < columns->list.count; i++)
+        columns->list.at[i].x += spare;
+}
+
+void columns_draw_header(struct canvas row, const struct columns *columns, const char *name_title)
+{
+    const struct order *order = &columns->outline->order;
+    const char *mark = order->is_ascending ? "↑" : "↓";
+    struct text title = {0};
+    canvas_printf(canvas_part(row, 0, 0, columns->name_width, 1), 1, 0, ROLE_HEADING, "%s%s",
+                  name_title, columns->marks_order && !order->metric ? mark : "");
+    for (uint32_t i = 0; i < columns->list.count; i++) {
+        const struct grid_column *column = &columns->list.at[i];
+        const struct canvas cell = canvas_part(row, column->x, 0, column->width, 1);
+        text_truncate(&title, 0);
+        text_add(&title, is_sorted_by(columns, column) ? mark : "");
+        column_title(&title, columns, column);
+        if (column->kind == COLUMN_STALL || column->kind == COLUMN_MODULE)
+            canvas_text(cell, 0, 0, ROLE_HEADING, text_string(&title));
+        else
+            canvas_text_right(cell, cell.width, 0, ROLE_HEADING, text_string(&title));
+    }
+    if (columns->marks_order && columns->hidden_count)
+        canvas_put(row, row.width - 1, 0, ROLE_ACCENT, U'›');
+    if (columns->skipped)
+        canvas_put(row, columns->name_width, 0, ROLE_ACCENT, U'‹');
+    text_free(&title);
+}
+
+void draw_change(struct canvas row, int right, const struct outline *outline,
+                 const struct node *node, uint32_t metric)
+{
+    static const struct {
+        const char *mark;
+        enum role role;
+    } looks[] = {[CHANGE_NONE] = {"= ", ROLE_FAINT},   [CHANGE_NOISE] = {"= ", ROLE_FAINT},
+                 [CHANGE_BETTER] = {"▼ ", ROLE_GOOD},  [CHANGE_WORSE] = {"▲ ", ROLE_ERROR},
+                 [CHANGE_NEW] = {"new", ROLE_WARNING}, [CHANGE_GONE] = {"gone", ROLE_GOOD},
+                 [CHANGE_UNKNOWN] = {"", ROLE_PLAIN}};
+    const struct change change = node_change(outline, node, metric);
+    char text[64];
+    snprintf(text, sizeof text, "%s%s", looks[change.kind].mark,
+             format_change(change.percent).text);
+    canvas_text_right(row, right, 0, looks[change.kind].role, text);
+}
+
+static double share_of(const struct columns *columns, const struct node *node,
+                       const struct grid_column *column)
+{
+    const struct outline *outline = columns->outline;
+    const enum side side =
+        column->measure == MEASURE_BEFORE || column->measure == MEASURE_CHANGE ? BEFORE : AFTER;
+    const double whole = totals_get(outline->study->profiles[side], outline_sum(outline, side),
+                                    study_metric(outline->study, side, column->metric));
+    return whole > 0 ? node_value(outline, node, column->metric, column->measure) / whole : NAN;
+}
+
+static void draw_value(struct canvas row, const struct columns *columns,
+                       const struct grid_column *column, const struct node *node)
+{
+    const struct profile *profile = profile_of(columns);
+    const struct metric *metric = &profile->metrics.at[column->metric];
+    const double amount = node_value(columns->outline, node, column->metric, column->measure);
+    const struct table *table = node->parent->branch->tables[AFTER];
+    const bool is_flagged = column->measure == MEASURE_INCLUSIVE &&
+                            totals_is_flagged(profile, node_totals(node, AFTER), column->metric);
+    /* A kernel's own function has all of its time, which is measured. */
+    const bool is_estimate =
+        column->metric == METRIC_GPU_TIME && table && table->is_estimated &&
+        !(column->measure != MEASURE_SELF && node->rows[AFTER] && node->rows[AFTER]->is_exact);
+    if (isnan(amount))
+        return;
+    const struct figure figure =
+        columns->shows_percent && metric->combine == COMBINE_SUM
+            ? format_amount(UNIT_PERCENT, 100 * share_of(columns, node, column))
+            : format_brief(metric->unit, amount);
+    char text[64];
+    snprintf(text, sizeof text, "%s%s",
+             column->measure == MEASURE_CHANGE ? (amount > 0 ? "+" : "")
+             : is_estimate                     ? "≈"
+                                               : "",
+             figure.text);
+    canvas_text_right(row, column->x + column->width, 0, is_flagged ? ROLE_WARNING : ROLE_PLAIN,
+                      text);
+    if (is_flagged)
+        canvas_put(row, column->x + column->width, 0, ROLE_WARNING, '!');
+}
+
+static void draw_cell(struct canvas row, const struct columns *columns,
+                      const struct grid_column *column, const struct node *node)
+{
+    const int right = column->x + column->width;
+    const struct spread *spread = node->rows[AFTER] ? node->rows[AFTER]->spread : NULL;
+    if (column->kind == COLUMN_VALUE) {
+        draw_value(row, columns, column, node);
+    } else if (column->kind == COLUMN_SHARE) {
+        const double share = share_of(columns, node, column);
+        canvas_bar(row, column->x, 0, column->width - PERCENT_WIDTH - 1, heat_role(share), share,
+                   false);
+        canvas_text_right(row, right, 0, ROLE_PLAIN, format_amount(UNIT_PERCENT, 100 * share).text);
+    } else if (column->kind == COLUMN_CHANGE) {
+        draw_change(row, right, columns->outline, node, column->metric);
+    } else if (column->kind != COLUMN_SLOWEST_RANK) {
+        canvas_name(row, column->x, 0, column->width,
+                    column->kind == COLUMN_MODULE ? ROLE_FAINT : ROLE_PLAIN,
+                    string_or(cell_words(columns, column, node), ""));
+    } else if (spread) {
+        canvas_text_right(
+            row, right, 0, ROLE_PLAIN,
+            format_amount(UNIT_COUNT, profile_of(columns)->runs.at[spread->slowest_run].rank).text);
+    }
+}
+
+static void node_label(struct text *label, const struct outline *outline, const struct node *node)
+{
+    const enum side side = node_side(node);
+    struct place place = *node_place(node);
+    const bool is_line = node->key == BY_SOURCE_LINE && place.frame.line;
+    const uint32_t line_now = is_line ? node_line(outline, node).line : 0;
+    const uint32_t line_before =
+        is_line && node->rows[BEFORE] ? node->rows[BEFORE]->place.frame.line : 0;
+    place.frame.line = line_now ? line_now : place.frame.line;
+    study_label(outline->study, label, side, &place, node->key);
+    if (line_before && line_before != line_now)
+        text_printf(label, line_now ? " (was %u)" : " (old line %u)", line_before);
+    const bool is_lone =
+        node->depth == 1 && place_is_known(outline->study->profiles[side], &place, node->key);
+    if (is_lone && (node->key == BY_LAUNCH || node->key == BY_ADDRESS)) {
+        place.frame = profile_outer_frame(outline->study->profiles[side], place.leaf);
+        text_add(label, "  ");
+        study_label(outline->study, label, side, &place,
+                    node->key == BY_LAUNCH ? BY_TASK : BY_FUNCTION);
+    }
+}
+
+int node_label_width(const struct outline *outline, const struct node *node)
+{
+    struct text label = {0};
+    node_label(&label, outline, node);
+    const int width = clean_width(text_string(&label));
+    text_free(&label);
+    return width;
+}
+
+void columns_draw_row(struct canvas row, const struct columns *columns, const struct node *node,
+                      int x)
+{
+    const struct profile *profile = columns->outline->study->profiles[node_side(node)];
+    const bool is_doubtful =
+        group_keys[node->key].is_code && !place_is_known(profile, node_place(node), node->key);
+    struct text label = {0};
+    node_label(&label, columns->outline, node);
+    canvas_name(row, x, 0, columns->name_width - x, is_doubtful ? ROLE_WARNING : ROLE_PLAIN,
+                text_string(&label));
+    text_free(&label);
+    for (uint32_t i = 0; i < columns->list.count; i++)
+        if (columns->list.at[i].width)
+            draw_cell(row, columns, &columns->list.at[i], node);
+}

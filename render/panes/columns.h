@@ -1,0 +1,52 @@
+/* The columns of a table of outline rows, shared by the Summary and the tree grid. */
+#ifndef HOTPANE_RENDER_PANES_COLUMNS_H
+#define HOTPANE_RENDER_PANES_COLUMNS_H
+
+#include "model/outline.h"
+#include "render/canvas.h"
+
+enum grid_column_kind {
+    COLUMN_VALUE,
+    COLUMN_SHARE,  /* a bar and a percentage */
+    COLUMN_CHANGE, /* a mark and a percentage */
+    COLUMN_STALL,
+    COLUMN_MODULE,
+    COLUMN_SLOWEST_RANK,
+};
+
+struct grid_column {
+    enum grid_column_kind kind;
+    uint32_t metric;
+    enum measure measure;
+    bool is_shown;
+    int x; /* this and `width`: set by columns_lay_out; no width if it does not fit */
+    int width;
+};
+
+struct columns {
+    struct outline *outline;
+    VEC(struct grid_column) list;
+    bool shows_percent;
+    bool marks_order;
+    uint32_t skipped; /* scrolled off to the left */
+    int name_width;
+    uint32_t hidden_count; /* shown columns that lie off to the right */
+};
+
+/* Every column that the outline has data for; the prominent ones are shown. */
+struct columns columns_for(struct outline *outline);
+void columns_free(struct columns *columns);
+/* Names get `wanted_name_width` as far as the room allows. */
+void columns_lay_out(struct columns *columns, int width, int wanted_name_width);
+void column_title(struct text *text, const struct columns *columns,
+                  const struct grid_column *column);
+void columns_draw_header(struct canvas row, const struct columns *columns, const char *name_title);
+/* The node's name from column `x`, and its cells. */
+void columns_draw_row(struct canvas row, const struct columns *columns, const struct node *node,
+                      int x);
+int node_label_width(const struct outline *outline, const struct node *node);
+/* The mark and percentage of a change, right-aligned to `right`. */
+void draw_change(struct canvas row, int right, const struct outline *outline,
+                 const struct node *node, uint32_t metric);
+
+#endif

@@ -1,0 +1,288 @@
+#include "render/panes/details.h"
+
+#include "model/base/path.h"
+#include "model/format.h"
+#include "model/summary.h"
+#include "render/clean.h"
+
+enum {
+    METRIC_CELL_WIDTH = 38,
+    STALLS_LISTED = 32,
+    FRAMES_LISTED = 200,
+    LABEL_WIDTH = 11,
+};
+
+void draw_stall_mix(struct canvas row, int x, int width, const struct profile *profile,
+                    const double *totals)
+{
+    static const uint_least32_t shades[] = U"█▓▒░";
+    struct stall stalls[COUNT_OF(shades) - 1];
+    const uint32_t count = totals_stalls(profile, totals, stalls, COUNT_OF(stalls));
+    double share = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        const int start = (int)lround(share * width);
+        share += stalls[i].share;
+        canvas_fill(canvas_part(row, x + start, 0, (int)lround(share * width) - start, 1),
+                    profile->metrics.at[stalls[i].metric].is_progress
+                        ? ROLE_FAINT
+                        : series_role(stalls[i].metric),
+                    shades[i]);
+    }
+}
+
+void details_write_stall(struct pen *pen, const struct profile *profile, const double *totals)
+{
+    const struct stall stall = main_stall(profile, totals);
+    const struct metric *metric = &profile->metrics.at[stall.metric];
+    struct text text = {0};
+    if (!stall.metric)
+        return;
+    text_printf(&text, "%s %s (%s): %s %s", metric->id + strlen("stall."),
+                format_amount(metric->unit, totals_get(profile, totals, stall.metric)).text,
+                format_share(stall.share).text, string_or(metric->meaning, metric->title),
+                string_or(metric->advice, ""));
+    pen_paragraph(pen, ROLE_PLAIN, text.bytes);
+    text_free(&text);
+}
+
+void details_write_note(struct pen *pen, const struct note *note)
+{
+    if (note->title) {
+        pen_text(pen, note->kind == NOTE_WARNING ? ROLE_WARNING : ROLE_STRONG, note->title);
+        if (note->gain > 0)
+            pen_printf(pen, ROLE_FAINT, "  the tool expects up to %.0f%%", note->gain);
+        pen_newline(pen);
+        pen->x += 2;
+    } else if (note->kind == NOTE_WARNING) {
+        pen_text(pen, ROLE_WARNING, "! ");
+    }
+    pen_paragraph(pen, ROLE_PLAIN, note->text);
+}
+
+void details_write_metrics(struct pen *pen, const struct profile *profile, const double *totals,
+                           bool is_time_estimated)
+{
+    const int room = pen->canvas.width - pen->margin;
+    const int width = room / MAX(room / METRIC_CELL_WIDTH, 1);
+    for (uint32_t i = 1; i < profile->metrics.count; i++) {
+        const struct metric *metric = &profile->metrics.at[i];
+        const double amount = totals_get(profile, totals, i);
+        const bool is_flagged = totals_is_flagged(profile, totals, i);
+        if (isnan(amount) || metric->is_stall || metric->prominence == SHOW_NEVER)
+            continue;
+        if (pen->x + width > pen->canvas.width && pen->x > pen->margin)
+            pen_newline(pen);
+        char value[64];
+        snprintf(value, sizeof value, "%s%s%s",
+                 is_time_estimated && i == METRIC_GPU_TIME ? "≈" : "",
+                 format_amount(metric->unit, amount).text, is_flagged ? "!" : " ");
+        canvas_name(pen->canvas, pen->x, pen->y, width - 3 - clean_width(value), ROLE_FAINT,
+                    metric->title);
+        canvas_text_right(pen->canvas, pen->x + width - 2, pen->y,
+                          is_flagged ? ROLE_WARNING : ROLE_PLAIN, value);
+        pen->x += width;
+    }
+    if (pen->x > pen->margin)
+        pen_newline(pen);
+}
+
+static void write_heading(struct pen *pen, const char *title)
+{
+    pen_newline(pen);
+    pen_paragraph(pen, ROLE_HEADING, title);
+}
+
+static void write_stalls(struct pen *pen, const struct profile *profile, const double *totals,
+                         uint32_t limit)
+{
+    struct stall stalls[STALLS_LISTED];
+    const uint32_t count = totals_stalls(profile, totals, stalls, MIN(limit, STALLS_LISTED));
+    if (count)
+        write_heading(pen, "Stall reasons");
+    for (uint32_t i = 0; i < count; i++) {
+        const struct metric *metric = &profile->metrics.at[stalls[i].metric];
+        canvas_bar(pen->canvas, pen->x, pen->y, 6, series_role(stalls[i].metric), stalls[i].share,
+                   true);
+        pen->x += 6;
+        pen_printf(pen, ROLE_PLAIN, " %6s %10s  %s ",
+                   format_amount(UNIT_PERCENT, 100 * stalls[i].share).text,
+                   format_brief(metric->unit, totals_get(profile, totals, stalls[i].metric)).text,
+                   metric->title);
+        if (pen->canvas.width > 70)
+            pen_text(pen, ROLE_FAINT, metric->id + strlen("stall."));
+        pen_newline(pen);
+    }
+}
+
+static void write_flags(struct pen *pen, const struct profile *profile, const double *totals)
+{
+    struct text text = {0};
+    for (uint32_t i = 1; i < profile->metrics.count; i++) {
+        const struct metric *metric = &profile->metrics.at[i];
+        if (!totals_is_flagged(profile, totals, i) || metric->prominence == SHOW_NEVER)
+            continue;
+        text_truncate(&text, 0);
+        text_printf(&text, "%s is %s %s. %s %s", metric->title,
+                    metric->flag == FLAG_ABOVE ? "above" : "below",
+                    format_amount(metric->unit, metric->threshold).text,
+                    string_or(metric->meaning, ""), string_or(metric->advice, ""));
+        pen_text(pen, ROLE_WARNING, "! ");
+        pen_paragraph(pen, ROLE_PLAIN, text.bytes);
+    }
+    text_free(&text);
+}
+
+/* One frame a line, or all in one paragraph. */
+static void write_stack(struct pen *pen, struct outline *outline, enum side side, struct walk walk,
+                        bool is_compact)
+{
+    const struct profile *profile = outline->study->profiles[side];
+    struct text text = {0};
+    uint32_t count = 0;
+    do {
+        const struct place place = cost_place(profile, &(struct cost){.at = walk});
+        text_add(&text, is_compact && count ? " ← " : "");
+        study_label(outline->study, &text, side, &place, BY_FUNCTION);
+        if (is_compact)
+            continue;
+        pen->x = canvas_name(pen->canvas, pen->x + 2, pen->y, (pen->canvas.width - pen->x) * 2 / 3,
+                             ROLE_PLAIN, text_string(&text));
+        /* The innermost line differs between the samples of one stack. */
+        if (walk.frame.line && count)
+            pen_printf(pen, ROLE_FAINT, "  %s:%u",
+                       path_base(profile->files.at[walk.frame.file].path), walk.frame.line);
+        pen_newline(pen);
+        text_truncate(&text, 0);
+    } while (++count < FRAMES_LISTED && walk_up(profile, &outline->scope, &walk));
+    pen_paragraph(pen, ROLE_PLAIN, text.bytes);
+    text_free(&text);
+}
+
+static bool has_callers(const struct outline *outline, enum side side, struct walk walk)
+{
+    return walk_up(outline->study->profiles[side], &outline->scope, &walk);
+}
+
+static void write_stacks(struct pen *pen, struct outline *outline, const struct node *node,
+                         bool is_compact)
+{
+    const enum side side = node_side(node);
+    const struct profile *profile = outline->study->profiles[side];
+    struct table *table = node->parent->branch->tables[side];
+    if (outline->kind == OUTLINE_TOP_DOWN || profile->stacks.count < 2 ||
+        (is_compact && pen->y >= pen->canvas.height))
+        return;
+    table_find_stacks(table);
+    const struct heavy_stack *stacks = node->rows[side]->stacks;
+    for (uint32_t i = 0;
+         stacks && i < (is_compact ? 1 : HEAVIEST_STACK_COUNT) && stacks[i].amount > 0; i++) {
+        if (!has_callers(outline, side, stacks[i].walk))
+            continue;
+        const struct figure share = format_share(stacks[i].share);
+        if (is_compact) {
+            pen_printf(pen, ROLE_FAINT, "Stack %s  ", share.text);
+        } else {
+            pen_newline(pen);
+            pen_printf(pen, ROLE_HEADING, "%s stack, %s of the row", i ? "Next" : "Heaviest",
+                       share.text);
+            pen_newline(pen);
+        }
+        write_stack(pen, outline, side, stacks[i].walk, is_compact);
+    }
+}
+
+static void write_work_size(struct pen *pen, const struct profile *profile, const struct node *node)
+{
+    const struct launch *launch = &profile->launches.at[node_place(node)->launch];
+    const struct run *run = &profile->runs.at[profile->tracks.at[launch->track].run];
+    const bool is_single =
+        node->key == BY_LAUNCH ||
+        totals_get(profile, node_totals(node, node_side(node)), METRIC_LAUNCHES) == 1;
+    struct text text = {0};
+    if (launch->global_size)
+        text_printf(&text, "%s%s%s%s", launch->global_size,
+                    launch->local_size ? " in groups of " : "", string_or(launch->local_size, ""),
+                    is_single ? "" : " (first launch)");
+    pen_field(pen, LABEL_WIDTH, "Work size", text.bytes);
+    text_truncate(&text, 0);
+    if (is_single && launch->is_timed)
+        text_printf(
+            &text, "%s into the run, on %s",
+            format_amount(UNIT_SECONDS, (double)(launch->start - run->start) / NS_PER_SECOND).text,
+            string_or(profile->tracks.at[launch->track].name, "the GPU"));
+    pen_field(pen, LABEL_WIDTH, "Start", text.bytes);
+    text_free(&text);
+}
+
+static void write_identity(struct pen *pen, struct profile *profile, const struct node *node,
+                           bool in_full)
+{
+    const struct place *place = node_place(node);
+    const struct function *function = &profile->functions.at[place->frame.function];
+    struct text text = {0};
+    place_describe(&text, profile, place,
+                   node->key == BY_LAUNCH && place->launch ? BY_TASK : node->key);
+    const size_t room =
+        (size_t)MAX(pen->canvas.width - pen->margin - 2, 8) * (pen->canvas.height > 12 ? 4 : 2);
+    if (!in_full && text.length > room) {
+        text_truncate(&text, room - 24);
+        text_add(&text, "… (D shows all)");
+    }
+    pen_paragraph(pen, ROLE_STRONG, text.bytes);
+    text_truncate(&text, 0);
+    if (node->key == BY_FUNCTION && function->file)
+        text_printf(&text, function->line ? "%s:%u" : "%s", profile->files.at[function->file].path,
+                    function->line);
+    pen_field(pen, LABEL_WIDTH, "Defined in", text.bytes);
+    text_free(&text);
+    if (node->key == BY_MODULE || (node->key == BY_FUNCTION && in_full))
+        pen_field(pen, LABEL_WIDTH, "Module", profile->modules.at[place->module].path);
+    if (node->key == BY_ADDRESS)
+        pen_field(pen, LABEL_WIDTH, "Assembly", profile->locations.at[place->leaf].instruction);
+    if (node->key == BY_TASK || node->key == BY_LAUNCH)
+        write_work_size(pen, profile, node);
+}
+
+static void write_advice(struct pen *pen, const struct profile *profile, uint32_t task)
+{
+    for (uint32_t i = 0, count = 0; task && i < profile->notes.count; i++) {
+        const struct note *note = &profile->notes.at[i];
+        if (note->task != task || note->location)
+            continue;
+        if (count++ == 0)
+            write_heading(pen, "The profiler's advice");
+        details_write_note(pen, note);
+    }
+}
+
+void details_write(struct pen *pen, struct outline *outline, const struct node *node, bool in_full)
+{
+    const enum side side = node_side(node);
+    struct profile *profile = outline->study->profiles[side];
+    const double *totals = node_totals(node, side);
+    const bool is_estimated =
+        node->parent->branch->tables[side]->is_estimated && !node->rows[side]->is_exact;
+    const bool is_compact = !in_full && pen->canvas.height <= 12;
+    write_identity(pen, profile, node, in_full);
+    details_write_stall(pen, profile, totals);
+    if (is_compact)
+        write_stacks(pen, outline, node, true);
+    else
+        pen_newline(pen);
+    details_write_metrics(pen, profile, totals, is_estimated);
+    if (in_full)
+        write_flags(pen, profile, totals);
+    if (is_compact)
+        return;
+    write_stalls(pen, profile, totals, in_full ? STALLS_LISTED : 4);
+    write_stacks(pen, outline, node, false);
+    if (!in_full)
+        return;
+    if (side == AFTER && node->rows[BEFORE]) {
+        write_heading(pen, "Before");
+        details_write_metrics(pen, outline->study->profiles[BEFORE], node_totals(node, BEFORE),
+                              is_estimated);
+    }
+    write_advice(pen, profile,
+                 node->key == BY_TASK || node->key == BY_LAUNCH ? node_place(node)->task : 0);
+}

@@ -1,0 +1,34 @@
+/* The Diagnostics pane: findings by cost, and the selected one in full. */
+#ifndef HOTPANE_RENDER_PANES_DIAGNOSTICS_H
+#define HOTPANE_RENDER_PANES_DIAGNOSTICS_H
+
+#include "model/findings.h"
+#include "render/pen.h"
+
+struct diagnostics {
+    struct findings *findings;
+    struct findings *before; /* in a comparison; listed after the others */
+    uint32_t cursor;
+    uint32_t first;
+    uint32_t scrolled;   /* lines of the selected finding */
+    int row_count_shown; /* in the last frame */
+};
+
+enum {
+    DIAGNOSTICS_LIST_TOP = 2
+};
+
+uint32_t diagnostics_count(const struct diagnostics *diagnostics);
+/* NULL past the end. */
+const struct finding *diagnostics_at(const struct diagnostics *diagnostics, uint32_t index);
+void diagnostics_draw(struct diagnostics *diagnostics, struct canvas canvas);
+
+/* For other panes. */
+void write_attribution(struct pen *pen, const struct findings *findings);
+/* Severity, share and title, without ending the line. */
+void write_finding_title(struct pen *pen, const struct finding *finding);
+void write_finding(struct pen *pen, const struct finding *finding);
+/* In place of a pane with no rows: why there are none. */
+void draw_emptiness(struct canvas canvas, const struct profile *profile);
+
+#endif

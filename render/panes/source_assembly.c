@@ -1,0 +1,195 @@
+/* The lower parts of the Source pane: the assembly, and what there is to say of the selection. */
+#include <inttypes.h>
+
+#include "model/base/path.h"
+#include "model/format.h"
+#include "model/summary.h"
+#include "render/panes/details.h"
+#include "render/panes/source_page.h"
+
+enum {
+    NOTES_SHOWN = 4
+};
+
+static bool is_on_selected_line(const struct source_page *page,
+                                const struct listed_instruction *instruction)
+{
+    return instruction->frame.line && instruction->frame.file == page->file &&
+           instruction->frame.line == source_page_number(page);
+}
+
+static void draw_instruction(const struct source_page *page, struct canvas row, int address_width,
+                             const struct listed_instruction *instruction)
+{
+    const struct profile *profile = page->profile;
+    const struct location *location = &profile->locations.at[instruction->location];
+    const double amount = totals_get(profile, instruction->totals, page->listing->metric);
+    const double share = amount / page->listing->total;
+    const bool is_linked = is_on_selected_line(page, instruction);
+    const bool has_stalls =
+        main_stall(profile, outline_sum(page->listing->outline, AFTER)).metric != METRIC_NONE;
+    const bool is_wide = row.width >= 110;
+    const int costs = MIN(row.width - 11 - (has_stalls ? 21 : 0) - (is_wide ? 21 : 0), 104);
+    const struct canvas code = canvas_part(row, 0, 0, costs - 1, 1);
+    canvas_put(row, 0, 0, ROLE_ACCENT, is_linked ? U'│' : ' ');
+    int x = location->has_address ? canvas_printf(code, 1, 0, ROLE_FAINT, "0x%0*" PRIx64,
+                                                  address_width, location->address)
+                                  : 0;
+    if (page->numbers.count)
+        x = instruction->frame.line
+                ? canvas_printf(code, x, 0, is_linked ? ROLE_ACCENT : ROLE_FAINT, " %4u%c",
+                                instruction->frame.line,
+                                instruction->frame.file == page->file ? ' ' : '*')
+                : x + 6;
+    x = canvas_printf(code, x + 1, 0, is_linked || !page->numbers.count ? ROLE_PLAIN : ROLE_FAINT,
+                      "%-6s", string_or(location->instruction, ""));
+    canvas_text(code, x + 1, 0, ROLE_COMMENT, location->intermediate);
+    if (!(amount > 0))
+        return;
+    canvas_bar(row, costs, 0, 3, heat_role(share), share, false);
+    canvas_text_right(row, costs + 9, 0, share >= 0.05 ? heat_role(share) : ROLE_PLAIN,
+                      format_amount(UNIT_PERCENT, 100 * share).text);
+    if (is_wide) {
+        canvas_text_right(
+            row, costs + 20, 0, ROLE_PLAIN,
+            format_brief(profile->metrics.at[page->listing->metric].unit, amount).text);
+        draw_stall_mix(row, costs + 22, 8, profile, instruction->totals);
+    }
+    canvas_text(row, costs + (is_wide ? 32 : 11), 0, share >= 0.01 ? ROLE_PLAIN : ROLE_FAINT,
+                profile->metrics.at[main_stall(profile, instruction->totals).metric].title);
+}
+
+void source_page_draw_assembly(struct source_page *page, struct canvas canvas)
+{
+    const struct listing *listing = page->listing;
+    const struct canvas rows = canvas_part(canvas, 0, 1, canvas.width, canvas.height);
+    uint32_t linked = 0;
+    uint64_t highest = 0xffff;
+    bool has_text = false;
+    for (uint32_t i = 0; i < listing->instructions.count; i++) {
+        const struct location *location =
+            &page->profile->locations.at[listing->instructions.at[i].location];
+        linked += is_on_selected_line(page, &listing->instructions.at[i]);
+        highest = MAX(highest, location->address);
+        has_text |= location->instruction != NULL;
+    }
+    char title[128];
+    const char *what = has_text ? "instructions" : "sampled addresses; their text is not available";
+    if (page->numbers.count)
+        snprintf(title, sizeof title, "line %u: %u of %u %s", source_page_number(page), linked,
+                 listing->instructions.count, what);
+    else
+        snprintf(title, sizeof title, "%u %s", listing->instructions.count, what);
+    canvas_rule(canvas, 0, title);
+    page->first_instruction = scroll_to(page->first_instruction, page->instruction,
+                                        listing->instructions.count, rows.height);
+    page->assembly_rows = rows;
+    for (int y = 0;
+         y < rows.height && page->first_instruction + (uint32_t)y < listing->instructions.count;
+         y++) {
+        const uint32_t index = page->first_instruction + (uint32_t)y;
+        const struct canvas row = canvas_part(rows, 0, y, rows.width, 1);
+        draw_instruction(page, row, snprintf(NULL, 0, "%" PRIx64, highest),
+                         &listing->instructions.at[index]);
+        if (index == page->instruction && page->is_in_assembly) {
+            canvas_put(row, 0, 0, ROLE_PLAIN, U'▶');
+            canvas_select(row);
+        }
+    }
+}
+
+/* One line of the figures that say most, the listing's own first. */
+static void write_figures(struct pen *pen, const struct source_page *page, const double *totals)
+{
+    const struct profile *profile = page->profile;
+    const bool is_estimated = page->listing->outline->root.branch->tables[AFTER]->is_estimated;
+    for (uint32_t step = 0; step < profile->metrics.count; step++) {
+        const uint32_t i = step ? step : page->listing->metric;
+        const struct metric *metric = &profile->metrics.at[i];
+        const double amount = totals_get(profile, totals, i);
+        const bool is_flagged = totals_is_flagged(profile, totals, i);
+        const struct figure figure =
+            step ? format_brief(metric->unit, amount) : format_amount(metric->unit, amount);
+        if (isnan(amount) ||
+            (step && (i == page->listing->metric || metric->prominence == SHOW_NEVER ||
+                      (metric->prominence == SHOW_DETAIL && i != METRIC_INSTRUCTIONS))))
+            continue;
+        if (pen->x + (int)(strlen(metric->title) + strlen(figure.text)) + 3 > pen->canvas.width)
+            continue;
+        pen_printf(pen, ROLE_FAINT, "%s ", metric->title);
+        pen_printf(pen, is_flagged ? ROLE_WARNING : ROLE_STRONG, "%s%s%s  ",
+                   i == METRIC_GPU_TIME && is_estimated ? "≈" : "", figure.text,
+                   is_flagged ? "!" : "");
+    }
+    pen_newline(pen);
+}
+
+static void write_inlining(struct pen *pen, const struct source_page *page, uint32_t location)
+{
+    const struct profile *profile = page->profile;
+    struct text text = {0};
+    for (uint32_t depth = 0; profile->locations.at[location].frame_count > 1 &&
+                             depth < profile->locations.at[location].frame_count;
+         depth++) {
+        const struct frame frame = profile_frame(profile, location, depth);
+        text_printf(&text, "%s%s", depth ? " ← " : "",
+                    string_or(study_short_name(page->listing->study, AFTER,
+                                               profile->functions.at[frame.function].name),
+                              "[Unknown]"));
+        if (frame.line)
+            text_printf(&text, " (%s:%u)", path_base(profile->files.at[frame.file].path),
+                        frame.line);
+    }
+    pen_field(pen, 9, "Inlined", text.bytes);
+    text_free(&text);
+}
+
+static void write_notes(struct pen *pen, const struct source_page *page, uint32_t location)
+{
+    const struct profile *profile = page->profile;
+    struct number_map titles = {0};
+    for (uint32_t i = 0; i < profile->notes.count && titles.count < NOTES_SHOWN; i++) {
+        const struct note *note = &profile->notes.at[i];
+        if (location && note->location == location &&
+            (*number_map_slot(&titles, (uintptr_t)note->title))++ == 0)
+            details_write_note(pen, note);
+    }
+    number_map_free(&titles);
+}
+
+void source_page_write_details(struct source_page *page, struct pen *pen, bool in_full)
+{
+    const struct listed_line *line = source_page_line(page);
+    const struct listed_instruction *instruction =
+        page->is_in_assembly ? source_page_instruction(page) : NULL;
+    const double *totals = instruction          ? instruction->totals
+                           : line && line->node ? node_totals(line->node, AFTER)
+                                                : NULL;
+    const uint32_t location = instruction ? instruction->location
+                              : line      ? line->heaviest_location
+                                          : 0;
+    const struct metric *metric = &page->profile->metrics.at[page->listing->metric];
+    if (!in_full) {
+        canvas_rule(pen->canvas, pen->y++, NULL);
+        if (page->file)
+            canvas_printf(pen->canvas, 1, pen->y - 1, ROLE_HEADING, " %s:%u ",
+                          path_base(page->profile->files.at[page->file].path),
+                          source_page_number(page));
+    }
+    if (in_full && !instruction && totals) {
+        details_write(pen, page->listing->outline, line->node, true);
+    } else if (totals) {
+        write_figures(pen, page, totals);
+        details_write_stall(pen, page->profile, totals);
+    } else if (!line || instruction) {
+        pen_paragraph(pen, ROLE_FAINT, "No cost was recorded here.");
+    }
+    if (line && !instruction && line->inclusive > line->self * 1.001) {
+        pen_printf(pen, ROLE_FAINT, "%s with what it calls ", metric->title);
+        pen_printf(pen, ROLE_STRONG, "%s (%s)", format_amount(metric->unit, line->inclusive).text,
+                   format_share(line->inclusive / page->listing->total).text);
+        pen_newline(pen);
+    }
+    write_inlining(pen, page, location);
+    write_notes(pen, page, location);
+}

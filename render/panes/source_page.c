@@ -1,0 +1,110 @@
+#include "render/panes/source_page.h"
+
+uint32_t source_page_number(const struct source_page *page)
+{
+    return page->cursor < page->numbers.count ? page->numbers.at[page->cursor] : 0;
+}
+
+const struct listed_line *source_page_line(const struct source_page *page)
+{
+    return listing_line(page->listing, page->file, source_page_number(page));
+}
+
+const struct listed_instruction *source_page_instruction(const struct source_page *page)
+{
+    return page->instruction < page->listing->instructions.count
+               ? &page->listing->instructions.at[page->instruction]
+               : NULL;
+}
+
+static void close_file(struct source_page *page)
+{
+    VEC_FREE(&page->text);
+    VEC_FREE(&page->numbers);
+    syntax_free(&page->syntax);
+}
+
+static void open_file(struct source_page *page, uint32_t index)
+{
+    const struct listed_file *file = &page->listing->files.at[index];
+    close_file(page);
+    page->file_index = index;
+    page->file = file->file;
+    page->text = profile_lines(page->profile, file->file);
+    page->syntax = syntax_scan(page->profile->files.at[file->file].path, &page->text);
+    for (uint32_t i = 0; i < page->text.count; i++)
+        VEC_PUSH(&page->numbers, i + 1);
+    for (uint32_t i = 0; i < file->line_count; i++)
+        if (page->listing->lines.at[file->first_line + i].number > page->text.count)
+            VEC_PUSH(&page->numbers, page->listing->lines.at[file->first_line + i].number);
+}
+
+void source_page_go_to(struct source_page *page, uint32_t file, uint32_t number)
+{
+    for (uint32_t i = 0; file != page->file && i < page->listing->files.count; i++)
+        if (page->listing->files.at[i].file == file)
+            open_file(page, i);
+    for (uint32_t row = 0; file == page->file && row < page->numbers.count; row++) {
+        if (page->numbers.at[row] == number) {
+            page->cursor = row;
+            page->needs_centring = true;
+        }
+    }
+}
+
+void source_page_follow_line(struct source_page *page)
+{
+    const struct listing *listing = page->listing;
+    const uint32_t number = source_page_number(page);
+    double hottest = -1;
+    for (uint32_t i = 0; page->shows_assembly && i < listing->instructions.count; i++) {
+        const struct listed_instruction *instruction = &listing->instructions.at[i];
+        if (number && (instruction->frame.file != page->file || instruction->frame.line != number))
+            continue;
+        const double amount =
+            zero_if_absent(totals_get(page->profile, instruction->totals, listing->metric));
+        if (amount > hottest) {
+            hottest = amount;
+            page->instruction = i;
+        }
+    }
+}
+
+void source_page_follow_instruction(struct source_page *page)
+{
+    const struct listed_instruction *instruction = source_page_instruction(page);
+    if (instruction)
+        source_page_go_to(page, instruction->frame.file, instruction->frame.line);
+}
+
+void source_page_show_assembly(struct source_page *page)
+{
+    listing_find_instructions(page->listing);
+    page->shows_assembly = page->listing->instructions.count > 0;
+    page->is_in_assembly = page->shows_assembly && !page->numbers.count;
+    source_page_follow_line(page);
+}
+
+struct source_page *source_page_new(struct listing *listing)
+{
+    struct source_page *page = alloc_zeroed(1, sizeof *page);
+    page->listing = listing;
+    page->profile = listing->study->profiles[AFTER];
+    page->hot_lines = listing_hot_lines(listing);
+    if (listing->lines.count) {
+        const struct listed_line *line =
+            &listing->lines.at[page->hot_lines.count ? page->hot_lines.at[0] : 0];
+        source_page_go_to(page, line->file, line->number);
+    } else {
+        source_page_show_assembly(page);
+    }
+    return page;
+}
+
+void source_page_free(struct source_page *page)
+{
+    close_file(page);
+    VEC_FREE(&page->hot_lines);
+    listing_free(page->listing);
+    free(page);
+}

@@ -1,0 +1,348 @@
+/* Draws the Source pane: banners, the lines with their costs, and the heat map. */
+#include "model/base/path.h"
+#include "model/format.h"
+#include "model/summary.h"
+#include "render/clean.h"
+#include "render/panes/columns.h"
+#include "render/panes/details.h"
+#include "render/panes/diagnostics.h"
+#include "render/panes/source_page.h"
+
+enum {
+    SOURCE_WIDTH_AT_LEAST = 44,
+    SOURCE_WIDTH_USEFUL = 96,
+    COLUMN_LIMIT = 12,
+    BANNER_LIMIT = 2,
+    SHARE_WIDTH = 9,
+};
+
+enum line_column_kind {
+    LINE_SHARE,
+    LINE_VALUE,
+    LINE_INCLUSIVE,
+    LINE_BEFORE,
+    LINE_CHANGE,
+    LINE_STALL_MIX,
+    LINE_STALL,
+};
+
+struct line_column {
+    enum line_column_kind kind;
+    uint32_t metric;
+    const char *title;
+    int width;
+};
+
+struct layout {
+    int number_width;
+    int source_width;
+    int spare;
+    struct line_column columns[COLUMN_LIMIT];
+    uint32_t count;
+};
+
+static void offer(struct layout *layout, struct line_column column)
+{
+    const int title_width = clean_width(column.title);
+    column.width = MAX(column.width, title_width);
+    if (layout->count < COLUMN_LIMIT && column.width + 2 <= layout->spare) {
+        layout->columns[layout->count++] = column;
+        layout->spare -= column.width + 2;
+    }
+}
+
+static int by_kind(const void *a, const void *b, void *context)
+{
+    const struct line_column *first = a;
+    const struct line_column *second = b;
+    const uint32_t main = *(const uint32_t *)context;
+    if ((first->metric == main) != (second->metric == main))
+        return first->metric == main ? -1 : 1;
+    return first->kind != second->kind ? COMPARE(first->kind, second->kind)
+                                       : COMPARE(first->metric, second->metric);
+}
+
+/* Columns are offered in order of worth, and taken while the source keeps its room. */
+static struct layout lay_out(const struct source_page *page, int width)
+{
+    const struct listing *listing = page->listing;
+    const struct profile *profile = page->profile;
+    const double *sum = outline_sum(listing->outline, AFTER);
+    const uint32_t main = listing->metric;
+    const bool has_stalls = main_stall(profile, sum).metric != METRIC_NONE;
+    const struct line_column value = {LINE_VALUE, main,
+                                      string_or(profile->metrics.at[main].title, ""), 9};
+    struct layout layout = {
+        MAX(snprintf(NULL, 0, "%u", page->numbers.at[page->numbers.count - 1]), 4) + 1};
+    const int source =
+        page->text.count ? MAX(MIN(SOURCE_WIDTH_AT_LEAST, width / 2), width * 2 / 5) : 6;
+    layout.spare = width - layout.number_width - 4 - source;
+    if (study_compares(listing->study)) {
+        offer(&layout, (struct line_column){LINE_CHANGE, main, "Change", 9});
+        offer(&layout, value);
+        offer(&layout, (struct line_column){LINE_BEFORE, main, "Before", 8});
+    }
+    if (!listing->ranks_by_inclusive)
+        offer(&layout, (struct line_column){LINE_SHARE, main, "Share", SHARE_WIDTH});
+    if (has_stalls)
+        offer(&layout,
+              (struct line_column){LINE_STALL, main, "Waiting for", width < 100 ? 19 : 21});
+    if (!study_compares(listing->study) && !listing->ranks_by_inclusive)
+        offer(&layout, value);
+    if (has_stalls)
+        offer(&layout, (struct line_column){LINE_STALL_MIX, main, "Stalls", 8});
+    if (listing->has_callee_cost)
+        offer(&layout, (struct line_column){LINE_INCLUSIVE, main, "+Callees", 8});
+    for (uint32_t i = 1; i < profile->metrics.count; i++) {
+        const struct metric *metric = &profile->metrics.at[i];
+        const bool is_prominent = metric->prominence == SHOW_COLUMN ||
+                                  metric->prominence == SHOW_HEADLINE || i == METRIC_INSTRUCTIONS;
+        if (i != main && i != METRIC_GPU_TIME && is_prominent && totals_get(profile, sum, i) > 0)
+            offer(&layout, (struct line_column){LINE_VALUE, i, metric->title, 9});
+    }
+    sort_items(layout.columns, layout.count, sizeof *layout.columns, by_kind, &main);
+    layout.source_width =
+        page->text.count ? MIN(source + MAX(layout.spare, 0), SOURCE_WIDTH_USEFUL) : source;
+    return layout;
+}
+
+static void draw_cell(const struct source_page *page, struct canvas cell,
+                      const struct line_column *column, const struct listed_line *line)
+{
+    const struct listing *listing = page->listing;
+    const struct metric *metric = &page->profile->metrics.at[column->metric];
+    const double *totals = line->node ? node_totals(line->node, AFTER) : NULL;
+    const double share =
+        (column->kind == LINE_SHARE ? line->self : line->inclusive) / listing->total;
+    const bool is_flagged = totals_is_flagged(page->profile, totals, column->metric);
+    if (column->kind == LINE_INCLUSIVE ? line->inclusive > line->self * 1.001
+                                       : column->kind == LINE_SHARE && share > 0) {
+        canvas_bar(cell, 0, 0, cell.width - 6, heat_role(share), share, false);
+        canvas_text_right(cell, cell.width, 0, share >= 0.05 ? heat_role(share) : ROLE_PLAIN,
+                          format_amount(UNIT_PERCENT, 100 * share).text);
+    } else if (column->kind == LINE_VALUE && totals) {
+        const struct figure figure =
+            format_brief(metric->unit, totals_get(page->profile, totals, column->metric));
+        const bool is_estimate = column->metric == METRIC_GPU_TIME &&
+                                 listing->outline->root.branch->tables[AFTER]->is_estimated;
+        char text[64];
+        snprintf(text, sizeof text, "%s%s",
+                 is_flagged                      ? "! "
+                 : is_estimate && figure.text[0] ? "≈"
+                                                 : "",
+                 figure.text);
+        canvas_text_right(cell, cell.width, 0, is_flagged ? ROLE_WARNING : ROLE_PLAIN, text);
+    } else if (column->kind == LINE_BEFORE && line->node) {
+        canvas_text_right(cell, cell.width, 0, ROLE_FAINT,
+                          format_brief(metric->unit, node_value(listing->outline, line->node,
+                                                                column->metric, MEASURE_BEFORE))
+                              .text);
+    } else if (column->kind == LINE_CHANGE && line->node) {
+        draw_change(cell, cell.width, listing->outline, line->node, column->metric);
+    } else if (column->kind == LINE_STALL_MIX) {
+        draw_stall_mix(cell, 0, cell.width, page->profile, totals);
+    } else if (column->kind == LINE_STALL) {
+        canvas_text(cell, 0, 0, line->self >= 0.01 * listing->total ? ROLE_PLAIN : ROLE_FAINT,
+                    page->profile->metrics.at[main_stall(page->profile, totals).metric].title);
+    }
+}
+
+/* Without a line, draws the header. */
+static void draw_columns(const struct source_page *page, struct canvas row,
+                         const struct layout *layout, const struct listed_line *line)
+{
+    int x = layout->number_width + 2 + layout->source_width;
+    for (uint32_t i = 0; i < layout->count; i++) {
+        const struct line_column *column = &layout->columns[i];
+        const struct canvas cell = canvas_part(row, x + 2, 0, column->width, 1);
+        if (line)
+            draw_cell(page, cell, column, line);
+        else if (column->kind >= LINE_STALL_MIX)
+            canvas_text(cell, 0, 0, ROLE_HEADING, column->title);
+        else
+            canvas_text_right(cell, cell.width, 0, ROLE_HEADING, column->title);
+        x += column->width + 2;
+    }
+}
+
+static void draw_line(const struct source_page *page, struct canvas row,
+                      const struct layout *layout, uint32_t index)
+{
+    const uint32_t number = page->numbers.at[index];
+    const struct listed_line *line = listing_line(page->listing, page->file, number);
+    const double heat = line ? listing_heat(page->listing, line) / page->listing->total : 0;
+    const struct canvas source =
+        canvas_part(row, layout->number_width + 2, 0, layout->source_width, 1);
+    canvas_printf(row, 0, 0, heat >= 0.05 ? heat_role(heat) : ROLE_FAINT, "%*u",
+                  layout->number_width, number);
+    if (number <= page->text.count)
+        syntax_draw(source, &page->syntax, &page->text, number - 1, page->skipped_cells);
+    else if (page->text.count)
+        canvas_text(source, 0, 0, ROLE_WARNING, "(past the end of this file)");
+    if (line)
+        draw_columns(page, row, layout, line);
+    if (index == page->cursor)
+        canvas_put(row, 0, 0, ROLE_PLAIN, U'▶');
+    if (index == page->cursor && !page->is_in_assembly)
+        canvas_select(row);
+}
+
+/* The whole file in one column: heat as shades, and the part in view as a bar beside it. */
+static void draw_heat_map(const struct source_page *page, struct canvas map)
+{
+    const struct listing *listing = page->listing;
+    const struct listed_file *file = &listing->files.at[page->file_index];
+    const uint64_t count = MAX(page->numbers.count, (uint32_t)map.height);
+    uint32_t next = 0;
+    for (int y = 0; y < map.height; y++) {
+        const uint64_t first = count * (uint64_t)y / (uint64_t)map.height;
+        const uint64_t end =
+            MIN(count * (uint64_t)(y + 1) / (uint64_t)map.height, page->numbers.count);
+        double heat = 0;
+        for (; first < end && next < file->line_count &&
+               listing->lines.at[file->first_line + next].number <= page->numbers.at[end - 1];
+             next++)
+            heat +=
+                listing_heat(listing, &listing->lines.at[file->first_line + next]) / listing->total;
+        const bool is_in_view = end > page->first && first < page->first + (uint64_t)map.height;
+        canvas_put(map, 0, y, is_in_view ? ROLE_ACCENT : ROLE_FAINT, is_in_view ? U'▕' : ' ');
+        if (heat > 0)
+            canvas_put(map, 1, y, heat_role(heat),
+                       heat >= 0.25   ? U'█'
+                       : heat >= 0.05 ? U'▓'
+                       : heat >= 0.01 ? U'▒'
+                                      : U'░');
+    }
+}
+
+static void draw_text(struct source_page *page, struct canvas canvas)
+{
+    const struct layout layout = lay_out(page, canvas.width);
+    const struct canvas rows = canvas_part(canvas, 0, 1, canvas.width - 2, canvas.height);
+    const struct file *file = &page->profile->files.at[page->file];
+    const struct canvas title =
+        canvas_part(canvas, 0, 0, layout.number_width + 2 + layout.source_width, 1);
+    canvas_printf(title, 0, 0, ROLE_HEADING, "%*s", layout.number_width, "Line");
+    const int x = page->text.count ? canvas_text(title, layout.number_width + 2, 0, ROLE_HEADING,
+                                                 path_base(file->path))
+                                   : title.width;
+    if (page->listing->files.count > 1)
+        canvas_printf(title, x + 2, 0, ROLE_FAINT, "file %u of %u", page->file_index + 1,
+                      page->listing->files.count);
+    draw_columns(page, canvas_part(canvas, 0, 0, canvas.width, 1), &layout, NULL);
+    if (page->needs_centring &&
+        (page->cursor < page->first + 2 || page->cursor + 2 >= page->first + (uint32_t)rows.height))
+        page->first = cursor_moved(page->cursor, -rows.height / 2, page->numbers.count);
+    page->needs_centring = false;
+    page->first = scroll_to(page->first, page->cursor, page->numbers.count, rows.height);
+    page->text_rows = rows;
+    for (int y = 0; y < rows.height && page->first + (uint32_t)y < page->numbers.count; y++)
+        draw_line(page, canvas_part(rows, 0, y, rows.width, 1), &layout, page->first + (uint32_t)y);
+    draw_heat_map(page, canvas_part(canvas, canvas.width - 2, 1, 2, canvas.height));
+}
+
+static void write_banner(struct pen *pen, const char *text, const char *key_hint)
+{
+    const int hint_width = clean_width(key_hint);
+    const int x = canvas_printf(
+        canvas_part(pen->canvas, 0, 0, pen->canvas.width - hint_width - 2, pen->canvas.height), 1,
+        pen->y, ROLE_WARNING, "! %s", text);
+    canvas_text(pen->canvas, x + 1, pen->y, ROLE_KEY, key_hint);
+    pen_newline(pen);
+}
+
+static void write_banners(const struct source_page *page, struct pen *pen)
+{
+    const struct listing *listing = page->listing;
+    const struct profile *profile = page->profile;
+    const struct file *file = &profile->files.at[page->file];
+    const struct listed_line *line =
+        page->hot_lines.count ? &listing->lines.at[page->hot_lines.at[0]] : NULL;
+    const enum line_meaning meaning = line ? line->meaning : LINE_EXACT;
+    struct arena arena = {0};
+    if (meaning != LINE_EXACT)
+        write_banner(pen,
+                     meaning == LINE_LAUNCH_SITE
+                         ? "These host lines launched the kernels; no GPU line was measured."
+                         : "Each figure is a whole kernel or function, at its definition.",
+                     "w why");
+    if (page->file && !page->text.count)
+        write_banner(pen, arena_printf(&arena, "No text for %s.", file->path), "w why");
+    for (uint32_t i = 0, shown = 0; i < listing->findings->list.count && shown < BANNER_LIMIT;
+         i++) {
+        const struct finding *finding = &listing->findings->list.at[i];
+        if (finding->gap->misleads_lines && finding->share >= 0.01 && ++shown)
+            write_banner(pen, string_or(finding->gap->cause, ""), "w why");
+    }
+    if (file->is_system && listing->scope.stack_mode != STACKS_USER_ONLY &&
+        listing->object.key != BY_SOURCE_FILE)
+        write_banner(pen, "This is library code.", "u shows your own call site");
+    if (listing->lines.count && listing->lineless >= 0.01 * listing->total)
+        write_banner(pen,
+                     arena_printf(&arena, "%s of this cost has no line.",
+                                  format_share(listing->lineless / listing->total).text),
+                     "6 says why");
+    if (page->text.count && !file->is_embedded && file->found_path && !file->md5 && !file->size &&
+        !string_equal(file->found_path, file->path))
+        write_banner(pen, arena_printf(&arena, "Taken by name alone: %s", file->found_path), "");
+    arena_free(&arena);
+}
+
+/* With no lines, the pane says why and what to run, above any assembly. */
+static void write_no_lines(const struct source_page *page, struct pen *pen)
+{
+    const struct findings *findings = page->listing->findings;
+    const struct finding *finding = NULL;
+    for (uint32_t i = 0; i < findings->list.count; i++)
+        if (!finding || findings->list.at[i].severity > finding->severity)
+            finding = &findings->list.at[i];
+    pen_text(pen, ROLE_WARNING, "! No source lines. ");
+    if (!finding) {
+        pen_paragraph(pen, ROLE_PLAIN, "The result gives no line for this.");
+        return;
+    }
+    pen_printf(pen, ROLE_STRONG, "%s [%s]", string_or(finding->gap->title, ""), finding->gap->id);
+    pen_newline(pen);
+    if (!page->shows_assembly) {
+        write_finding(pen, finding);
+        return;
+    }
+    pen_field(pen, 7, "Cause", finding->gap->cause);
+    pen_field(pen, 7, "Fix", finding->fix);
+}
+
+void source_page_draw(struct source_page *page, struct canvas canvas)
+{
+    struct pen pen = {canvas, 1, 0, 1};
+    page->top = canvas.y;
+    page->text_rows = page->assembly_rows = (struct canvas){0};
+    if (!page->listing->lines.count && !page->listing->outline->root.branch->children.count &&
+        !(page->listing->total > 0)) {
+        draw_emptiness(canvas, page->profile);
+        return;
+    }
+    if (page->numbers.count)
+        write_banners(page, &pen);
+    else
+        write_no_lines(page, &pen);
+    if (!page->numbers.count && !page->shows_assembly)
+        return;
+    const int top = MIN(pen.y, canvas.height / 2);
+    const int details_height = canvas.height >= 36 ? 7 : canvas.height >= 16 ? 4 : 0;
+    const int height = canvas.height - top - details_height;
+    const int text_height =
+        page->numbers.count
+            ? (page->shows_assembly ? MIN(height / 2, (int)MIN(page->numbers.count, 1000) + 1)
+                                    : height)
+            : 0;
+    canvas_fill(canvas_part(canvas, 0, top, canvas.width, canvas.height), ROLE_PLAIN, ' ');
+    if (text_height > 1)
+        draw_text(page, canvas_part(canvas, 0, top, canvas.width, text_height));
+    if (page->shows_assembly)
+        source_page_draw_assembly(
+            page, canvas_part(canvas, 0, top + text_height, canvas.width, height - text_height));
+    source_page_write_details(
+        page,
+        &(struct pen){canvas_part(canvas, 0, top + height, canvas.width, details_height), 1, 0, 1},
+        false);
+}

@@ -1,0 +1,347 @@
+#include "render/panes/summary.h"
+
+#include "model/base/path.h"
+#include "model/change.h"
+#include "model/format.h"
+#include "render/clean.h"
+#include "render/panes/details.h"
+#include "render/panes/diagnostics.h"
+
+enum {
+    GAUGE_WIDTH = 26,
+    WIDE_GAUGE_WIDTH = 38,
+    GAUGE_LIMIT = 12,
+    FINDINGS_SHOWN = 4,
+    ADVICE_SHOWN = 3,
+    NOTES_SHOWN = 12,
+    FACT_LABEL_WIDTH = 18,
+};
+
+struct writer {
+    struct summary_page *page;
+    struct summary *summary;
+    struct profile *profile;
+    struct pen pen;
+    int height; /* of the pane, which decides how much is listed */
+    int top;    /* the pen's y at the head of the page */
+};
+
+static void start_link(struct writer *writer, enum link_kind kind, uint32_t index)
+{
+    const int y = writer->pen.y - writer->top;
+    VEC_PUSH(&writer->page->links, (struct link){kind, index, y, y + 1});
+}
+
+static void end_link(struct writer *writer)
+{
+    writer->page->links.at[writer->page->links.count - 1].end = writer->pen.y - writer->top;
+}
+
+static void write_heading(struct writer *writer, const char *title)
+{
+    pen_newline(&writer->pen);
+    pen_paragraph(&writer->pen, ROLE_HEADING, title);
+}
+
+static void write_hottest_line(struct writer *writer)
+{
+    const struct summary *summary = writer->summary;
+    const struct frame frame = summary->line.frame;
+    const line_list *text = &writer->page->text;
+    struct pen *pen = &writer->pen;
+    const char *share = arena_printf(
+        &writer->summary->arena, " %s%s of %s", summary->is_line_share_estimated ? "≈" : "",
+        format_share(summary->line_share).text,
+        metric_in_sentence(&writer->summary->arena, &writer->profile->metrics.at[summary->metric]));
+    const int right = MIN(pen->canvas.width, 130) - 1;
+    start_link(writer, LINK_LINE, 0);
+    pen->x++;
+    if (writer->profile->locations.at[summary->line.location].meaning != LINE_EXACT)
+        pen_printf(pen, ROLE_FAINT, "%s ", line_meaning_title(writer->profile, &summary->line));
+    pen_printf(pen, ROLE_STRONG, "%s:%u", path_base(writer->profile->files.at[frame.file].path),
+               frame.line);
+    const struct canvas room =
+        canvas_part(pen->canvas, 0, 0, right - clean_width(share), pen->canvas.height);
+    const struct line line =
+        frame.line <= text->count ? line_trim(text->at[frame.line - 1]) : (struct line){0};
+    if (line.length)
+        canvas_bytes(room, pen->x + 3, pen->y, ROLE_PLAIN, line.start, line.length);
+    else if (frame.function)
+        canvas_printf(room, pen->x + 3, pen->y, ROLE_FAINT, "in %s",
+                      study_short_name(summary->study, AFTER,
+                                       writer->profile->functions.at[frame.function].name));
+    canvas_text_right(pen->canvas, right, pen->y, ROLE_PLAIN, share);
+    pen_newline(pen);
+}
+
+static void write_verdict(struct writer *writer)
+{
+    const struct summary *summary = writer->summary;
+    const bool is_judged =
+        summary->verdict.bound != BOUND_UNKNOWN && !study_compares(summary->study);
+    if (is_judged) {
+        pen_paragraph(&writer->pen, ROLE_STRONG, summary->verdict.text);
+        pen_paragraph(&writer->pen, ROLE_PLAIN, summary->verdict.detail);
+    }
+    pen_paragraph(&writer->pen, is_judged ? ROLE_PLAIN : ROLE_STRONG, summary->headline);
+    if (summary->has_line)
+        write_hottest_line(writer);
+    if (!is_judged && !study_compares(summary->study))
+        pen_paragraph(&writer->pen, ROLE_FAINT, summary->verdict.text);
+    for (uint32_t i = 0; i < writer->page->caveats.count; i++) {
+        pen_text(&writer->pen, ROLE_WARNING, "! ");
+        pen_paragraph(&writer->pen, ROLE_PLAIN, writer->page->caveats.at[i]);
+    }
+}
+
+static void write_gauge(struct pen *pen, const char *title, enum unit unit, double amount,
+                        bool is_flagged, bool is_estimate)
+{
+    const int width = pen->canvas.width >= 116 ? WIDE_GAUGE_WIDTH : GAUGE_WIDTH;
+    const int bar_width = width == GAUGE_WIDTH ? 5 : 12;
+    char value[64];
+    if (isnan(amount))
+        return;
+    if (pen->x + width > pen->canvas.width + 1 && pen->x > pen->margin)
+        pen_newline(pen);
+    snprintf(value, sizeof value, "%s%s", is_estimate ? "≈" : "", format_brief(unit, amount).text);
+    const int right = pen->x + width - 4;
+    const int bar = right - 7 - bar_width;
+    canvas_name(pen->canvas, pen->x, pen->y,
+                (unit == UNIT_PERCENT ? bar : right - clean_width(value)) - pen->x - 1, ROLE_FAINT,
+                title);
+    if (unit == UNIT_PERCENT)
+        canvas_bar(pen->canvas, bar, pen->y, bar_width, is_flagged ? ROLE_WARNING : ROLE_ACCENT,
+                   amount / 100, true);
+    canvas_text_right(pen->canvas, right, pen->y, is_flagged ? ROLE_WARNING : ROLE_STRONG, value);
+    canvas_put(pen->canvas, right + 1, pen->y, ROLE_WARNING, is_flagged ? '!' : ' ');
+    pen->x += width;
+}
+
+static void write_gauges(struct writer *writer)
+{
+    const struct profile *profile = writer->profile;
+    const struct verdict *verdict = &writer->summary->verdict;
+    const double *sum = outline_sum(writer->summary->top, AFTER);
+    pen_newline(&writer->pen);
+    write_gauge(&writer->pen, "Elapsed", UNIT_SECONDS, verdict->elapsed, false, false);
+    write_gauge(&writer->pen, "GPU busy", UNIT_PERCENT, verdict->gpu_busy, verdict->gpu_busy < 80,
+                verdict->is_gpu_busy_estimated);
+    for (uint32_t i = 1, count = 0; i < profile->metrics.count && count < GAUGE_LIMIT; i++) {
+        const struct metric *metric = &profile->metrics.at[i];
+        const double amount = totals_get(profile, sum, i);
+        if (isnan(amount) || !(i <= METRIC_LAUNCHES || i == writer->summary->metric ||
+                               metric->prominence == SHOW_HEADLINE))
+            continue;
+        write_gauge(&writer->pen, metric->title, metric->unit, amount,
+                    totals_is_flagged(profile, sum, i), false);
+        count++;
+    }
+    if (writer->pen.x > writer->pen.margin)
+        pen_newline(&writer->pen);
+}
+
+static void write_top_rows(struct writer *writer)
+{
+    struct outline *top = writer->summary->top;
+    struct pen *pen = &writer->pen;
+    const node_list *rows = outline_children(top, &top->root);
+    const uint32_t count = MIN(rows->count, (uint32_t)MIN(MAX((writer->height - 8) / 3, 5), 15));
+    int name_width = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        const int width = node_label_width(top, rows->at[i]) + 2;
+        name_width = MAX(name_width, width);
+    }
+    columns_lay_out(&writer->page->columns, pen->canvas.width, name_width);
+    pen_newline(pen);
+    columns_draw_header(canvas_part(pen->canvas, 0, pen->y, pen->canvas.width, 1),
+                        &writer->page->columns,
+                        top->grouping.keys[0] == BY_TASK ? "Hottest kernels" : "Hottest functions");
+    pen_newline(pen);
+    for (uint32_t i = 0; i < count; i++) {
+        start_link(writer, LINK_ROW, i);
+        columns_draw_row(canvas_part(pen->canvas, 0, pen->y, pen->canvas.width, 1),
+                         &writer->page->columns, rows->at[i], 2);
+        pen_newline(pen);
+    }
+}
+
+static void write_idle_causes(struct writer *writer)
+{
+    const struct verdict *verdict = &writer->summary->verdict;
+    struct pen *pen = &writer->pen;
+    if (!verdict->idle_count || verdict->bound == BOUND_GPU)
+        return;
+    write_heading(writer, "On the host while the GPU was idle");
+    for (uint32_t i = 0; i < verdict->idle_count; i++) {
+        start_link(writer, LINK_TIMELINE, i);
+        const int width = MAX(writer->page->columns.name_width, 36);
+        canvas_name(pen->canvas, 2, pen->y, width - 2, ROLE_PLAIN,
+                    study_short_name(writer->summary->study, AFTER, verdict->idle[i].name));
+        canvas_text_right(pen->canvas, width + 11, pen->y, ROLE_PLAIN,
+                          format_amount(UNIT_SECONDS, verdict->idle[i].seconds).text);
+        pen_newline(pen);
+    }
+}
+
+static void write_findings(struct writer *writer)
+{
+    const struct findings *findings = writer->summary->findings;
+    struct pen *pen = &writer->pen;
+    const bool has_cost = profile_has_cost(writer->profile);
+    if (has_cost) {
+        pen_newline(pen);
+        write_attribution(pen, findings);
+    }
+    pen_newline(pen);
+    for (uint32_t i = 0, shown = 0; i < findings->list.count && shown < FINDINGS_SHOWN; i++) {
+        const struct finding *finding = &findings->list.at[i];
+        if (has_cost && finding->severity == SEVERITY_NOTE && finding->share < 0.01)
+            continue;
+        shown++;
+        start_link(writer, LINK_FINDING, i);
+        pen->x++;
+        write_finding_title(pen, finding);
+        pen_printf(pen, ROLE_FAINT, "  %s", has_cost ? finding->subject : finding->gap->id);
+        pen_newline(pen);
+        if (!has_cost)
+            write_finding(pen, finding);
+        end_link(writer);
+    }
+}
+
+static void write_note(struct writer *writer, const struct note *note)
+{
+    start_link(writer, LINK_NONE, 0);
+    writer->pen.x = writer->pen.margin = 2;
+    details_write_note(&writer->pen, note);
+    writer->pen.x = writer->pen.margin = 1;
+    end_link(writer);
+}
+
+static void write_facts(struct writer *writer)
+{
+    const struct profile *profile = writer->profile;
+    /* Ranks differ in little but their host; `report summary --format csv` has them all. */
+    const uint32_t run = profile->facts.count ? profile->facts.at[0].run : 0;
+    if (profile->facts.count)
+        write_heading(writer, profile->runs.count > 2 ? "The first rank's run" : "The run");
+    for (uint32_t i = 0; i < profile->facts.count; i++) {
+        if (profile->facts.at[i].run != run)
+            continue;
+        start_link(writer, LINK_NONE, 0);
+        writer->pen.x++;
+        pen_field(&writer->pen, FACT_LABEL_WIDTH, profile->facts.at[i].name,
+                  profile->facts.at[i].value);
+        end_link(writer);
+    }
+    for (uint32_t i = 0, shown = 0; i < profile->notes.count && shown < NOTES_SHOWN; i++) {
+        const struct note *note = &profile->notes.at[i];
+        if (note->task || note->location)
+            continue;
+        if (shown++ == 0)
+            write_heading(writer, "Messages");
+        write_note(writer, note);
+    }
+}
+
+static void write_page(struct summary_page *page, struct canvas canvas, int height, int top)
+{
+    struct writer writer = {
+        page, page->summary, page->summary->study->profiles[AFTER], {canvas, 1, top, 1}, height,
+        top};
+    const bool has_rows =
+        outline_children(page->summary->top, &page->summary->top->root)->count > 0;
+    page->links.count = 0;
+    if (has_rows || profile_has_cost(writer.profile) || !page->summary->findings->list.count)
+        write_verdict(&writer);
+    else
+        pen_paragraph(&writer.pen, ROLE_STRONG, "This result has no cost to show.");
+    if (has_rows) {
+        write_gauges(&writer);
+        write_top_rows(&writer);
+        write_idle_causes(&writer);
+    }
+    write_findings(&writer);
+    if (page->advice.count)
+        write_heading(&writer, "The profiler's advice on the hottest kernel");
+    for (uint32_t i = 0; i < MIN(page->advice.count, ADVICE_SHOWN); i++)
+        write_note(&writer, &writer.profile->notes.at[page->advice.at[i]]);
+    write_facts(&writer);
+}
+
+struct link summary_page_selected(const struct summary_page *page)
+{
+    return page->cursor < page->links.count ? page->links.at[page->cursor] : (struct link){0};
+}
+
+void summary_page_draw(struct summary_page *page, struct canvas canvas)
+{
+    write_page(page, canvas_part(canvas, 0, 0, canvas.width, 0), canvas.height, 0);
+    page->cursor = cursor_moved(page->cursor, 0, page->links.count);
+    const struct link link = summary_page_selected(page);
+    const int end = page->links.count ? page->links.at[page->links.count - 1].end : 0;
+    page->scrolled = page->cursor ? MAX(page->scrolled, link.end + 1 - canvas.height) : 0;
+    page->scrolled = MIN(MIN(page->scrolled, link.y - 1), end - canvas.height);
+    page->scrolled = MAX(page->scrolled, 0);
+    write_page(page, canvas, canvas.height, -page->scrolled);
+    const struct canvas row =
+        canvas_part(canvas, 0, link.y - page->scrolled, canvas.width, page->links.count > 0);
+    canvas_put(row, 0, 0, ROLE_PLAIN, U'▶');
+    if (link.kind != LINK_NONE)
+        canvas_select(row);
+}
+
+static int by_gain(const void *a, const void *b, void *context)
+{
+    const struct profile *profile = context;
+    const uint32_t first = *(const uint32_t *)a;
+    const uint32_t second = *(const uint32_t *)b;
+    const int order = COMPARE(profile->notes.at[second].gain, profile->notes.at[first].gain);
+    return order ? order : COMPARE(first, second);
+}
+
+static index_list choose_advice(const struct summary *summary)
+{
+    const struct profile *profile = summary->study->profiles[AFTER];
+    const node_list *rows = outline_children(summary->top, &summary->top->root);
+    const uint32_t task =
+        rows->count && rows->at[0]->rows[AFTER] ? node_place(rows->at[0])->task : 0;
+    struct number_map titles = {0};
+    index_list advice = {0};
+    for (uint32_t i = 0; task && i < profile->notes.count; i++) {
+        const struct note *note = &profile->notes.at[i];
+        /* Each launch repeats the advice with its own figures. */
+        if (note->task == task && !note->location && note->kind != NOTE_INFORMATION &&
+            (*number_map_slot(&titles, (uintptr_t)string_or(note->title, note->text)))++ == 0)
+            VEC_PUSH(&advice, i);
+    }
+    number_map_free(&titles);
+    VEC_SORT(&advice, by_gain, profile);
+    return advice;
+}
+
+struct summary_page *summary_page_new(struct summary *summary)
+{
+    struct summary_page *page = alloc_zeroed(1, sizeof *page);
+    page->summary = summary;
+    page->columns = columns_for(summary->top);
+    page->advice = choose_advice(summary);
+    page->text = profile_lines(summary->study->profiles[AFTER], summary->line.frame.file);
+    if (study_compares(summary->study))
+        page->caveats = comparison_caveats(summary->study, &summary->scope, true, &summary->arena);
+    /* Keys may come before the first frame, and need the links. */
+    write_page(page, (struct canvas){&(struct screen){0}, .width = 80}, 21, 0);
+    return page;
+}
+
+void summary_page_free(struct summary_page *page)
+{
+    columns_free(&page->columns);
+    summary_free(page->summary);
+    VEC_FREE(&page->caveats);
+    VEC_FREE(&page->advice);
+    VEC_FREE(&page->text);
+    VEC_FREE(&page->links);
+    free(page);
+}

@@ -1,0 +1,41 @@
+/* The Summary pane: a page whose rows are links. */
+#ifndef HOTPANE_RENDER_PANES_SUMMARY_H
+#define HOTPANE_RENDER_PANES_SUMMARY_H
+
+#include "model/lines.h"
+#include "model/summary.h"
+#include "render/panes/columns.h"
+
+enum link_kind {
+    LINK_NONE, /* only a stop for the cursor, so that the page scrolls */
+    LINK_LINE,
+    LINK_ROW,
+    LINK_TIMELINE,
+    LINK_FINDING,
+};
+
+struct link {
+    enum link_kind kind;
+    uint32_t index; /* of the row or finding */
+    int y;          /* on the page */
+    int end;
+};
+
+struct summary_page {
+    struct summary *summary;
+    struct columns columns;
+    string_list caveats;
+    index_list advice;      /* notes, most promising first */
+    line_list text;         /* of the hottest line's file */
+    VEC(struct link) links; /* of the last layout */
+    uint32_t cursor;
+    int scrolled;
+};
+
+/* Takes over the summary. */
+struct summary_page *summary_page_new(struct summary *summary);
+void summary_page_free(struct summary_page *page);
+void summary_page_draw(struct summary_page *page, struct canvas canvas);
+struct link summary_page_selected(const struct summary_page *page);
+
+#endif

@@ -1,0 +1,412 @@
+#include <inttypes.h>
+#include <sys/stat.h>
+
+#include "model/base/path.h"
+#include "model/summary.h"
+#include "render/panes/source_page.h"
+#include "tui/viewer.h"
+
+enum {
+    SIDEWAYS_STEP = 8
+};
+
+static void focus_on_hottest(struct view *view)
+{
+    struct summary *summary = summary_query(view->viewer->study, &view->scope);
+    const node_list *rows = outline_children(summary->top, &summary->top->root);
+    if (summary->has_line)
+        focus_on_line(view->viewer, &view->focus, &summary->line);
+    else if (rows->count)
+        focus_add(view->viewer, &view->focus, node_side(rows->at[0]), node_place(rows->at[0]),
+                  rows->at[0]->key);
+    summary_free(summary);
+}
+
+/* In a comparison a function goes by name, since its program may have been renamed. */
+static struct filter object_of(const struct view *view)
+{
+    const struct focus *focus = &view->focus;
+    if (focus->task)
+        return (struct filter){BY_TASK, MATCH_KEY, focus->keys[BY_TASK]};
+    if (focus->function && study_compares(view->viewer->study))
+        return (struct filter){BY_FUNCTION, MATCH_NAME, focus->function};
+    if (focus->keys[BY_FUNCTION])
+        return (struct filter){BY_FUNCTION, MATCH_KEY, focus->keys[BY_FUNCTION]};
+    if (focus->file && study_compares(view->viewer->study))
+        return (struct filter){BY_SOURCE_FILE, MATCH_NAME, path_base(focus->file)};
+    return (struct filter){BY_SOURCE_FILE, MATCH_KEY, string_or(focus->file, "[Unknown]")};
+}
+
+static bool names_code(const struct focus *focus)
+{
+    return focus->task || focus->keys[BY_FUNCTION] || focus->keys[BY_SOURCE_LINE] ||
+           focus->keys[BY_SOURCE_FILE];
+}
+
+static struct listing *query_listing(struct view *view, const struct source_page *earlier)
+{
+    const struct filter *named = &view->viewer->options->request.source_object;
+    const uint32_t metric = earlier && view->is_reopening ? earlier->chosen_metric : METRIC_NONE;
+    if (named->text && !names_code(&view->focus))
+        return listing_query(view->viewer->study, &view->scope, *named, metric);
+    for (bool is_first = names_code(&view->focus);; is_first = false) {
+        if (!is_first) {
+            view->focus = (struct focus){0};
+            focus_on_hottest(view);
+        }
+        struct listing *listing =
+            listing_query(view->viewer->study, &view->scope, object_of(view), metric);
+        if (!is_first || listing->total > 0 || listing->outline->root.branch->children.count)
+            return listing;
+        /* An inlined function has no cost once its call site is charged, and an unknown one is gone
+         * once it is resolved. */
+        listing_free(listing);
+    }
+}
+
+static void open_source(struct view *view, const struct view *earlier)
+{
+    const struct source_page *old = earlier ? earlier->state : NULL;
+    struct source_page *page = source_page_new(query_listing(view, old));
+    const struct listing *listing = page->listing;
+    view->state = page;
+    page->chosen_metric = old && view->is_reopening ? old->chosen_metric : METRIC_NONE;
+    for (uint32_t i = 0; i < listing->files.count; i++) {
+        const uint32_t file = listing->files.at[i].file;
+        const struct listed_line *line = listing_line(listing, file, view->focus.line);
+        if (line && listing_heat(listing, line) > 0 &&
+            string_equal(page->profile->files.at[file].path, view->focus.file))
+            source_page_go_to(page, file, line->number);
+    }
+    if (view->focus.location || (old && old->shows_assembly && old->numbers.count))
+        source_page_show_assembly(page);
+    for (uint32_t i = 0; view->focus.location && i < listing->instructions.count; i++) {
+        if (listing->instructions.at[i].location == view->focus.location) {
+            page->instruction = i;
+            page->is_in_assembly = true;
+        }
+    }
+    view->focus.location = 0;
+}
+
+static void close_source(struct view *view)
+{
+    source_page_free(view->state);
+}
+
+static void draw(struct view *view, struct canvas canvas)
+{
+    source_page_draw(view->state, canvas);
+}
+
+static void move(struct view *view, int64_t steps)
+{
+    struct source_page *page = view->state;
+    if (page->is_in_assembly) {
+        page->instruction =
+            cursor_moved(page->instruction, steps, page->listing->instructions.count);
+        source_page_follow_instruction(page);
+    } else {
+        page->cursor = cursor_moved(page->cursor, steps, page->numbers.count);
+        source_page_follow_line(page);
+    }
+}
+
+static struct place selected_place(const struct source_page *page)
+{
+    return (struct place){{0, page->file, source_page_number(page)}};
+}
+
+static void selection(struct view *view, struct focus *focus)
+{
+    const struct place place = selected_place(view->state);
+    focus->finding = NULL;
+    focus->row_key_is_set = false;
+    if (!place.frame.line)
+        return;
+    focus_add(view->viewer, focus, AFTER, &place, BY_SOURCE_FILE);
+    focus_add(view->viewer, focus, AFTER, &place, BY_SOURCE_LINE);
+}
+
+static bool narrow(struct view *view, struct scope *scope)
+{
+    const struct source_page *page = view->state;
+    const struct place place = selected_place(page);
+    const struct listed_line *line = source_page_line(page);
+    *scope = page->listing->scope;
+    if (line && line->node)
+        scope_add_filter(scope,
+                         (struct filter){BY_SOURCE_LINE, MATCH_ID,
+                                         .id = place_id(page->profile, &place, BY_SOURCE_LINE)});
+    return true;
+}
+
+static bool row_has(const struct source_page *page, uint32_t row, const char *wanted)
+{
+    struct text text = {0};
+    if (page->is_in_assembly) {
+        const struct location *location =
+            &page->profile->locations.at[page->listing->instructions.at[row].location];
+        text_printf(&text, "0x%" PRIx64 " %s %s", location->address,
+                    string_or(location->instruction, ""), string_or(location->intermediate, ""));
+    } else if (row < page->text.count) {
+        text_add_bytes(&text, page->text.at[row].start, page->text.at[row].length);
+    }
+    const bool has = strcasestr(text_string(&text), wanted) != NULL;
+    text_free(&text);
+    return has;
+}
+
+static bool find(struct view *view, const char *text, int step)
+{
+    struct source_page *page = view->state;
+    const uint32_t count =
+        page->is_in_assembly ? page->listing->instructions.count : page->numbers.count;
+    const uint32_t cursor = page->is_in_assembly ? page->instruction : page->cursor;
+    for (uint32_t i = step != 0; i <= count && count; i++) {
+        const uint32_t row = (step < 0 ? cursor + count - i : cursor + i) % count;
+        if (row_has(page, row, text)) {
+            move(view, (int64_t)row - cursor);
+            page->needs_centring = true;
+            return true;
+        }
+    }
+    return false;
+}
+
+static void click(struct view *view, int x, int y)
+{
+    (void)x;
+    struct source_page *page = view->state;
+    const int in_text = y + page->top - page->text_rows.y;
+    const int in_assembly = y + page->top - page->assembly_rows.y;
+    if (in_text >= 0 && in_text < page->text_rows.height) {
+        page->is_in_assembly = false;
+        move(view, (int64_t)page->first + in_text - page->cursor);
+    } else if (in_assembly >= 0 && in_assembly < page->assembly_rows.height) {
+        page->is_in_assembly = true;
+        move(view, (int64_t)page->first_instruction + in_assembly - page->instruction);
+    }
+}
+
+static void crumb(struct view *view, struct text *text)
+{
+    const struct source_page *page = view->state;
+    const struct listing *listing = page->listing;
+    const char *file = page->profile->files.at[page->file].path;
+    if (listing->object.key != BY_SOURCE_FILE && listing->has_place) {
+        study_label(listing->study, text, AFTER, &listing->place, listing->object.key);
+        text_add(text, file ? " › " : "");
+    } else if (!file) {
+        text_add(text, "Source");
+    }
+    text_add(text, file ? path_base(file) : "");
+}
+
+static void copy(struct view *view, struct text *text)
+{
+    const struct source_page *page = view->state;
+    const uint32_t number = source_page_number(page);
+    if (number)
+        text_printf(text, "%s:%u", page->profile->files.at[page->file].path, number);
+    if (number && number <= page->text.count) {
+        const struct line line = line_trim(page->text.at[number - 1]);
+        text_printf(text, ": %.*s", (int)line.length, line.start);
+    }
+}
+
+static void go_to_hot_line(struct view *view, uint32_t rank)
+{
+    struct source_page *page = view->state;
+    const struct listed_line *line = &page->listing->lines.at[page->hot_lines.at[rank]];
+    source_page_go_to(page, line->file, line->number);
+    source_page_follow_line(page);
+}
+
+static double instruction_heat(const struct source_page *page, uint32_t index)
+{
+    return zero_if_absent(totals_get(page->profile, page->listing->instructions.at[index].totals,
+                                     page->listing->metric));
+}
+
+/* In order of falling heat, then of address; `step` 0 takes the first. */
+static void step_instructions(struct source_page *page, int step)
+{
+    const double sign = step < 0 ? -1 : 1;
+    const double here = step ? sign * instruction_heat(page, page->instruction) : INFINITY;
+    const uint32_t count = page->listing->instructions.count;
+    uint32_t best = page->instruction;
+    double best_heat = -INFINITY;
+    for (uint32_t n = 0; n < count; n++) {
+        const uint32_t i = step < 0 ? count - 1 - n : n;
+        const double heat = sign * instruction_heat(page, i);
+        const bool is_later =
+            heat < here ||
+            (heat == here && (step < 0 ? i < page->instruction : i > page->instruction));
+        if (heat != 0 && is_later && heat > best_heat) {
+            best = i;
+            best_heat = heat;
+        }
+    }
+    page->instruction = best;
+    source_page_follow_instruction(page);
+}
+
+static void step_hot(struct view *view, int step)
+{
+    struct source_page *page = view->state;
+    const uint32_t count = page->hot_lines.count;
+    uint32_t rank = 0;
+    for (uint32_t i = 0; step && i < count; i++)
+        if (&page->listing->lines.at[page->hot_lines.at[i]] == source_page_line(page))
+            rank = (step > 0 ? i + 1 : i + count - 1) % count;
+    if (page->is_in_assembly)
+        step_instructions(page, step);
+    else if (count)
+        go_to_hot_line(view, rank);
+}
+
+static void go_to_hottest(struct view *view)
+{
+    step_hot(view, 0);
+}
+
+static void go_to_next_hot(struct view *view)
+{
+    step_hot(view, 1);
+}
+
+static void go_to_previous_hot(struct view *view)
+{
+    step_hot(view, -1);
+}
+
+static void toggle_assembly(struct view *view)
+{
+    struct source_page *page = view->state;
+    if (page->shows_assembly && page->numbers.count) {
+        page->shows_assembly = page->is_in_assembly = false;
+        return;
+    }
+    source_page_show_assembly(page);
+    if (!page->shows_assembly)
+        viewer_say(view->viewer, "The result has no addresses or instructions for this code.");
+}
+
+static void switch_half(struct view *view)
+{
+    struct source_page *page = view->state;
+    if (!page->shows_assembly)
+        toggle_assembly(view);
+    page->is_in_assembly = page->shows_assembly && (!page->is_in_assembly || !page->numbers.count);
+}
+
+static void choose_file(struct view *view, uint64_t index)
+{
+    struct source_page *page = view->state;
+    const struct listed_file *file = &page->listing->files.at[index];
+    source_page_go_to(page, file->file, page->listing->lines.at[file->first_line].number);
+    for (uint32_t i = page->hot_lines.count; i-- > 0;)
+        if (page->listing->lines.at[page->hot_lines.at[i]].file == file->file)
+            go_to_hot_line(view, i);
+}
+
+static void ask_for_file(struct view *view)
+{
+    const struct source_page *page = view->state;
+    const struct listing *listing = page->listing;
+    struct arena arena = {0};
+    menu_open(view->viewer, "Files", false, choose_file);
+    for (uint32_t i = 0; i < listing->files.count; i++) {
+        const char *path = page->profile->files.at[listing->files.at[i].file].path;
+        const char *label = arena_printf(
+            &arena, "%5.1f%%  %s", zero_if_absent(100 * listing->files.at[i].self / listing->total),
+            path_base(path));
+        menu_add(view->viewer,
+                 (struct menu_item){label, path_directory(&arena, path), i == page->file_index, i});
+    }
+    arena_free(&arena);
+}
+
+static void choose_metric(struct view *view, uint64_t metric)
+{
+    ((struct source_page *)view->state)->chosen_metric = (uint32_t)metric;
+    view_refresh(view);
+}
+
+static void ask_for_metric(struct view *view)
+{
+    const struct source_page *page = view->state;
+    menu_open(view->viewer, "Rank lines by", false, choose_metric);
+    for (uint32_t i = 1; i < page->profile->metrics.count; i++) {
+        const struct metric *metric = &page->profile->metrics.at[i];
+        if (metric->combine == COMBINE_SUM && metric->prominence != SHOW_NEVER &&
+            totals_get(page->profile, outline_sum(page->listing->outline, AFTER), i) > 0)
+            menu_add(view->viewer, (struct menu_item){metric->title, metric->meaning,
+                                                      i == page->listing->metric, i});
+    }
+}
+
+static bool is_plain_file(const char *path)
+{
+    struct stat status;
+    return path && stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+static void edit(struct view *view)
+{
+    const struct source_page *page = view->state;
+    const struct file *file = &page->profile->files.at[page->file];
+    struct viewer *viewer = view->viewer;
+    struct error error;
+    /* The recorded path first: what was found may be a copy that the result keeps. */
+    const char *path = is_plain_file(file->path) ? file->path : file->found_path;
+    if (!is_plain_file(path))
+        viewer_say(viewer, "%s is not on this machine, so it cannot be edited.",
+                   string_or(file->path, "The source"));
+    else if (!viewer->terminal)
+        viewer_say(viewer, "There is no terminal to edit in.");
+    else if (!viewer->terminal->run_editor(path, source_page_number(page), &error))
+        viewer_say(viewer, "%s", error.message);
+}
+
+static void write_details(struct view *view, struct pen *pen)
+{
+    source_page_write_details(view->state, pen, true);
+}
+
+static void show_details(struct view *view)
+{
+    page_open(view->viewer, "Details", write_details);
+}
+
+static void scroll_right(struct view *view)
+{
+    ((struct source_page *)view->state)->skipped_cells += SIDEWAYS_STEP;
+}
+
+static void scroll_left(struct view *view)
+{
+    struct source_page *page = view->state;
+    page->skipped_cells = MAX(page->skipped_cells - SIDEWAYS_STEP, 0);
+}
+
+static const struct binding bindings[] = {
+    {"]", "next hot", "The next hottest line", go_to_next_hot},
+    {"[", NULL, "The line before it in that order", go_to_previous_hot},
+    {"a", "assembly", "Show or hide the assembly", toggle_assembly},
+    {"i", "call site", "Charge inlined code to its own lines, or to the call site",
+     view_toggle_inlining},
+    {"e", "edit", "Open $EDITOR at this line", edit},
+    {"H", "hottest", "The hottest line of this kernel or function", go_to_hottest},
+    {"o", "files", "Choose among its source files", ask_for_file},
+    {"m", "metric", "Rank the lines by another metric", ask_for_metric},
+    {"<Enter> D", "details", "All metrics, stall reasons and advice for this line", show_details},
+    {"<Tab>", NULL, "Move between the source and the assembly", switch_half},
+    {"l <Right>", NULL, "Scroll the text right", scroll_right},
+    {"h <Left>", NULL, "Scroll the text left", scroll_left},
+    {NULL},
+};
+
+const struct pane source_pane = {"Source",  bindings, open_source, close_source, draw,  move,
+                                 selection, narrow,   find,        click,        crumb, copy};

@@ -1,0 +1,118 @@
+#include "render/panes/summary.h"
+
+#include "tui/viewer.h"
+
+static void open_summary(struct view *view, const struct view *earlier)
+{
+    struct summary_page *page = summary_page_new(summary_query(view->viewer->study, &view->scope));
+    view->state = page;
+    view->viewer->serious_findings = findings_serious_count(page->summary->findings);
+    /* Opened again in place, it keeps its cursor; a new visit starts at the hottest line. */
+    if (earlier && view->is_reopening)
+        page->cursor = ((const struct summary_page *)earlier->state)->cursor;
+}
+
+static void close_summary(struct view *view)
+{
+    summary_page_free(view->state);
+}
+
+static void draw(struct view *view, struct canvas canvas)
+{
+    summary_page_draw(view->state, canvas);
+}
+
+static void move(struct view *view, int64_t steps)
+{
+    struct summary_page *page = view->state;
+    page->cursor = cursor_moved(page->cursor, steps, page->links.count);
+}
+
+static const struct node *row_of(const struct summary_page *page, struct link link)
+{
+    struct outline *top = page->summary->top;
+    return link.kind == LINK_ROW ? outline_children(top, &top->root)->at[link.index] : NULL;
+}
+
+static void selection(struct view *view, struct focus *focus)
+{
+    const struct summary_page *page = view->state;
+    const struct summary *summary = page->summary;
+    const struct link link = summary_page_selected(page);
+    const struct node *node = row_of(page, link);
+    *focus = (struct focus){0};
+    if (node)
+        focus_add(view->viewer, focus, node_side(node), node_place(node), node->key);
+    if (link.kind == LINK_LINE)
+        focus_on_line(view->viewer, focus, &summary->line);
+    if (link.kind == LINK_FINDING)
+        focus->finding = viewer_keep(view->viewer, summary->findings->list.at[link.index].gap->id);
+}
+
+static bool narrow(struct view *view, struct scope *scope)
+{
+    const struct summary_page *page = view->state;
+    const struct link link = summary_page_selected(page);
+    const struct node *node = row_of(page, link);
+    if (link.kind == LINK_LINE)
+        scope_add_filter(scope,
+                         (struct filter){BY_SOURCE_LINE, MATCH_ID,
+                                         .id = place_id(view_profile(view), &page->summary->line,
+                                                        BY_SOURCE_LINE)});
+    else if (node && node->rows[AFTER])
+        *scope = outline_node_scope(page->summary->top, node, AFTER);
+    return link.kind == LINK_LINE || (node && node->rows[AFTER]);
+}
+
+static void follow_link(struct view *view)
+{
+    static const enum pane_id targets[] = {[LINK_LINE] = PANE_SOURCE,
+                                           [LINK_ROW] = PANE_SOURCE,
+                                           [LINK_TIMELINE] = PANE_GRAPHICS,
+                                           [LINK_FINDING] = PANE_DIAGNOSTICS};
+    const struct link link = summary_page_selected(view->state);
+    const struct node *node = row_of(view->state, link);
+    const struct focus focus = view_selection(view);
+    /* Host code in a GPU result is no one kernel, and a vanished row has no source. */
+    const bool has_source = !node || (node->rows[AFTER] && (node->key != BY_TASK || focus.task));
+    if (link.kind != LINK_NONE)
+        view_go(view, has_source ? targets[link.kind] : PANE_BOTTOM_UP, &focus);
+}
+
+static void click(struct view *view, int x, int y)
+{
+    (void)x;
+    struct summary_page *page = view->state;
+    for (uint32_t i = 0; i < page->links.count; i++) {
+        if (page->links.at[i].y == y + page->scrolled) {
+            page->cursor = i;
+            follow_link(view);
+            return;
+        }
+    }
+}
+
+static void copy(struct view *view, struct text *text)
+{
+    const struct focus focus = view_selection(view);
+    if (focus.line)
+        text_printf(text, "%s:%u", focus.file, focus.line);
+    else
+        text_add(text, string_or(focus.task, string_or(focus.function, "")));
+}
+
+static void show_table(struct view *view)
+{
+    const struct focus focus = view_selection(view);
+    view_go(view, PANE_BOTTOM_UP, &focus);
+}
+
+static const struct binding bindings[] = {
+    {"<Enter> l <Right>", "open", "Open the line, kernel, function or finding", follow_link},
+    {"2", "all rows", "Show the row in Bottom-up, with all its metrics", show_table},
+    {"/", "find", "Find a kernel or function", view_ask_to_find},
+    {NULL},
+};
+
+const struct pane summary_pane = {"Summary", bindings,  open_summary, close_summary,  draw,
+                                  move,      selection, narrow,       .click = click, .copy = copy};
