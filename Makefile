@@ -11,7 +11,7 @@ WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes \
             -Wno-missing-field-initializers $(if $(STRICT),-Werror)
 LIBRARY_FLAGS := $(patsubst -I%,-isystem %,$(filter -I%,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null)))
 PROJECT_FLAGS := -std=c11 -D_GNU_SOURCE -DHOTPANE_VERSION='"$(VERSION)"' -I. $(LIBRARY_FLAGS)
-LIBRARIES := $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) -lcsv -lstdc++ -lm
+LIBRARIES := $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) -lcsv -lsupc++ -lm
 NEED_PACKAGES = CC='$(CC)' CPPFLAGS='$(CPPFLAGS)' CFLAGS='$(CFLAGS)' LDFLAGS='$(LDFLAGS)' \
                 scripts/need-packages
 

@@ -45,8 +45,20 @@ static void collect_children(struct discovery *discovery, const struct input *fo
     VEC_FREE(&names);
 }
 
+/* A link such as `latest` must not make a second rank of the same run. */
+static bool is_seen_folder(struct discovery *discovery, const struct input *input)
+{
+    struct stat status;
+    if (!input->is_directory || stat(input->path, &status) != 0)
+        return false;
+    const uint64_t key[] = {status.st_dev, status.st_ino};
+    return (*bytes_map_slot(&discovery->folders_seen, key, sizeof key))++ > 0;
+}
+
 static void collect(struct discovery *discovery, const struct input *input, uint32_t depth)
 {
+    if (is_seen_folder(discovery, input))
+        return;
     struct load *load = discovery->load;
     const uint32_t count_before = discovery->candidates.count;
     uint32_t reader = 0;
@@ -98,6 +110,7 @@ void discovery_add(struct discovery *discovery, const char *name, const struct i
     discovery->entries_seen = 0;
     if (input)
         collect(discovery, input, 0);
+    bytes_map_free(&discovery->folders_seen);
     if (discovery->entries_seen > ENTRY_LIMIT) {
         discovery->candidates.count = count_before;
         error_set(&load->error, "%s: holds over %d files. Name the result itself.", name,
@@ -188,6 +201,7 @@ static bool is_result(const char *path)
         collect(&discovery, input, DEPTH_LIMIT - 2);
     const bool found = discovery.candidates.count > 0;
     VEC_FREE(&discovery.candidates);
+    bytes_map_free(&discovery.folders_seen);
     profile_free(load.profile);
     return found;
 }

@@ -27,6 +27,7 @@ struct discovery {
     part_list parts;
     uint32_t next_order;
     uint32_t entries_seen;
+    struct bytes_map folders_seen; /* under the argument at hand, by device and inode */
 };
 
 /* A NULL `input` could not be opened, and the load's error says why. */

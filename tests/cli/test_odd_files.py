@@ -73,6 +73,13 @@ class Limits(Capped):
         self.assertEqual(sorted(len(row["task"]) for row in hotspots(path, "computing-task")), [200_000, 256 * 1024])
         self.run_capped("report", "summary", path)
 
+    def test_a_name_that_demangles_to_gigabytes_stays_mangled(self):
+        digits = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+        name = "_Z1f1aIiiE" + "".join(f"S_IS{digit}_S{digit}_E" for digit in digits)
+        tree = {"frame": {"name": "ROOT"}, "children": [{"frame": {"name": name}, "metrics": {"count": 1}}]}
+        self.assertIn(name, self.run_capped("report", "hotspots", saved("a.hatchet", json.dumps([tree])),
+                                            "--format", "json").stdout)
+
     def test_a_very_deep_stack(self):
         events = [{"ph": "X", "cat": "cpu_op", "name": f"f{depth}", "pid": 1, "tid": 1, "ts": 1 + depth,
                    "dur": 10**6 - 2 * depth} for depth in range(20_000)]
@@ -89,6 +96,13 @@ class Limits(Capped):
         for number in range(1, 20_002):
             os.link(folder / "0", folder / str(number))
         self.assert_refused(folder, "over 20000 files")
+
+    def test_a_folder_that_links_to_itself(self):
+        folder = new_directory()
+        shutil.copy(LINES, folder)
+        for name in "ab":
+            (folder / name).symlink_to(".")
+        self.assertEqual(total(hotspots(folder, "function"), "cpu_time"), total(hotspots(LINES, "function"), "cpu_time"))
 
     def test_a_count_in_a_header(self):
         self.assert_refused(saved("perf.data", b"PERFILE2" + (104).to_bytes(8, "little") + b"\x7f" * 88), "")
