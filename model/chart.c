@@ -23,7 +23,8 @@ static void add_lane_rows(struct chart *chart, uint32_t index)
     const struct lane *above =
         chart->rows.count ? chart_lane(chart, &chart->rows.at[chart->rows.count - 1]) : NULL;
     const bool is_first = !above || above->owner != lane->owner;
-    if (repeats_next_lane(chart->timeline, index))
+    if (repeats_next_lane(chart->timeline, index) ||
+        !scope_admits(chart->timeline->profile, chart->scope, lane->track, 0))
         return;
     if (!chart->is_open[index])
         VEC_PUSH(&chart->rows, (struct chart_row){CHART_LANE, index, 0, is_first});
@@ -60,9 +61,7 @@ static void add_headings(struct chart *chart)
     if (chart->launches.cover.marks.count)
         VEC_PUSH(&chart->rows, (struct chart_row){CHART_TASK});
     for (uint32_t i = 0, last_run = 0; i < count; i++) {
-        const struct lane *lane = chart_lane(chart, &rows[i]);
-        const uint32_t run =
-            profile->tracks.at[lane ? lane->owner : plot_track(chart->timeline, rows[i].index)].run;
+        const uint32_t run = chart_run(chart, &rows[i]);
         if (run != last_run && profile->runs.count > 2)
             VEC_PUSH(&chart->rows, (struct chart_row){CHART_RANK, run});
         last_run = run;
@@ -81,7 +80,8 @@ static void list_rows(struct chart *chart)
     for (uint32_t i = 0; i < chart->timeline->lanes.count; i++)
         add_lane_rows(chart, i);
     for (uint32_t i = 0; i < chart->timeline->plots.count; i++)
-        if (chart->is_plotted[i])
+        if (chart->is_plotted[i] &&
+            scope_admits(chart->timeline->profile, chart->scope, plot_track(chart->timeline, i), 0))
             VEC_PUSH(&chart->rows, (struct chart_row){CHART_PLOT, i});
     VEC_SORT(&chart->rows, by_section, chart);
     add_headings(chart);
@@ -108,18 +108,18 @@ static void choose_plots(struct chart *chart)
 }
 
 /* Of the set's kernels, or of its transfers if it has none. */
-static uint32_t longest_launch(const struct chart *chart)
+static uint32_t longest_launch(const struct chart *chart, const struct launch_set *set)
 {
     const struct profile *profile = chart->timeline->profile;
     uint32_t longest = 0;
     int64_t most = INT64_MIN;
-    for (uint32_t i = 0; i < chart->launches.marks.count; i++) {
-        const struct launch *launch = &profile->launches.at[chart->launches.marks.at[i].row];
+    for (uint32_t i = 0; i < set->marks.count; i++) {
+        const struct launch *launch = &profile->launches.at[set->marks.at[i].row];
         const bool is_kernel = profile->tasks.at[launch->task].kind == TASK_KERNEL;
         const int64_t weight = launch->duration - (is_kernel ? 0 : INT64_MAX);
         if (weight > most) {
             most = weight;
-            longest = chart->launches.marks.at[i].row;
+            longest = set->marks.at[i].row;
         }
     }
     return longest;
@@ -131,31 +131,67 @@ void chart_choose_task(struct chart *chart, uint32_t task, uint32_t launch)
     chart->launches = timeline_launches(chart->timeline, task);
     chart->task = task;
     list_rows(chart);
-    if (!task)
+    if (!chart->launches.marks.count)
         return;
     chart->row = 0;
-    chart_select_row(chart, 0);
-    chart_go_to_launch(chart, launch ? launch : longest_launch(chart));
+    chart_go_to_launch(chart, launch ? launch : longest_launch(chart, &chart->launches));
 }
 
-struct chart *chart_new(const struct profile *profile)
+static void open_overlaps(struct chart *chart)
 {
-    struct chart *chart = alloc_zeroed(1, sizeof *chart);
-    chart->timeline = timeline_build(profile);
-    chart->is_open = alloc_zeroed(chart->timeline->lanes.count, sizeof *chart->is_open);
-    chart->is_plotted = alloc_zeroed(chart->timeline->plots.count, sizeof *chart->is_plotted);
-    /* Launches that overlap would otherwise hide each other. */
     for (uint32_t i = 0; i < chart->timeline->lanes.count; i++) {
         const struct lane *lane = &chart->timeline->lanes.at[i];
         chart->is_open[i] = lane_has_launches(lane) && lane->levels.count > 1 &&
                             lane->levels.count <= OPEN_LEVEL_LIMIT;
     }
+}
+
+static void start_afresh(struct chart *chart)
+{
+    open_overlaps(chart);
     choose_plots(chart);
+    chart->length = chart->timeline->length;
     chart->columns = 1;
     chart_show_all(chart);
-    chart->cursor = chart->timeline->length / 2;
-    chart_choose_task(chart, 0, 0);
-    chart_go_to_launch(chart, longest_launch(chart));
+    chart->cursor = chart->length / 2;
+    list_rows(chart);
+    if (chart->rows.count)
+        chart_go_to_launch(
+            chart,
+            longest_launch(chart,
+                           &chart->timeline->work[chart_run(chart, &chart->rows.at[chart->row])]));
+}
+
+static void carry_on(struct chart *chart, const struct chart *earlier)
+{
+    const struct timeline *timeline = chart->timeline;
+    memcpy(chart->is_open, earlier->is_open, timeline->lanes.count * sizeof *chart->is_open);
+    memcpy(chart->is_plotted, earlier->is_plotted,
+           timeline->plots.count * sizeof *chart->is_plotted);
+    chart->launches = timeline_launches(timeline, earlier->task);
+    chart->task = earlier->task;
+    chart_take_window(chart, earlier);
+    list_rows(chart);
+    chart_select_row(chart, earlier->row);
+    chart->launch = earlier->launch;
+}
+
+struct chart *chart_new(const struct profile *profile, const struct scope *scope,
+                        const struct chart *earlier)
+{
+    const bool is_shared = earlier && earlier->timeline->profile == profile;
+    struct chart *chart = alloc_zeroed(1, sizeof *chart);
+    chart->timeline = is_shared ? earlier->timeline : timeline_build(profile);
+    chart->timeline->sharer_count += is_shared;
+    chart->scope = scope;
+    chart->is_open = alloc_zeroed(chart->timeline->lanes.count, sizeof *chart->is_open);
+    chart->is_plotted = alloc_zeroed(chart->timeline->plots.count, sizeof *chart->is_plotted);
+    if (is_shared)
+        carry_on(chart, earlier);
+    else
+        start_afresh(chart);
+    if (earlier && !is_shared)
+        chart_take_window(chart, earlier);
     return chart;
 }
 
@@ -211,6 +247,15 @@ const struct lane *chart_lane(const struct chart *chart, const struct chart_row 
     return row->kind == CHART_LANE || row->kind == CHART_LEVEL
                ? &chart->timeline->lanes.at[row->index]
                : NULL;
+}
+
+uint32_t chart_run(const struct chart *chart, const struct chart_row *row)
+{
+    const struct profile *profile = chart->timeline->profile;
+    const struct lane *lane = chart_lane(chart, row);
+    if (row->kind == CHART_RANK || row->kind == CHART_TASK)
+        return row->index;
+    return profile->tracks.at[lane ? lane->track : plot_track(chart->timeline, row->index)].run;
 }
 
 const struct strip *chart_strip(const struct chart *chart, const struct chart_row *row)

@@ -27,11 +27,13 @@ struct chart_row {
 
 struct chart {
     struct timeline *timeline;
+    const struct scope *scope;
     VEC(struct chart_row) rows;
     uint32_t row;     /* the selected one */
     bool *is_open;    /* by lane */
     bool *is_plotted; /* by plot */
 
+    int64_t length; /* the timeline's, or that of a longer one drawn beside it */
     int64_t from;
     int64_t span; /* at least a nanosecond for each column */
     uint32_t columns;
@@ -39,14 +41,16 @@ struct chart {
     int64_t anchor; /* where the range being selected began */
     bool is_selecting;
 
-    uint32_t task;   /* the chosen kernel, if any: steps go through its launches only */
+    uint32_t task;   /* the chosen kernel, if any */
     uint32_t launch; /* the one stepped to, until the cursor moves */
     uint32_t gaps_visited;
-    struct launch_set launches;
+    struct launch_set launches; /* of the chosen kernel */
 };
 
-/* On the whole run, with the cursor on the longest kernel. */
-struct chart *chart_new(const struct profile *profile);
+/* As `earlier` was left; without one, on the whole run with the cursor on the longest kernel. The
+ * scope must outlive the chart. Its filters on ranks and tracks hide rows. */
+struct chart *chart_new(const struct profile *profile, const struct scope *scope,
+                        const struct chart *earlier);
 void chart_free(struct chart *chart);
 
 /* Rows. */
@@ -57,12 +61,14 @@ bool chart_toggle_lane(struct chart *chart);
 void chart_toggle_counter(struct chart *chart, uint32_t plot);
 /* Goes to the task's longest launch, or to `launch` if that is not none. None clears the choice. */
 void chart_choose_task(struct chart *chart, uint32_t task, uint32_t launch);
+uint32_t chart_run(const struct chart *chart, const struct chart_row *row);
 /* NULL for a heading or a plot. */
 const struct strip *chart_strip(const struct chart *chart, const struct chart_row *row);
 /* NULL unless it is a lane or a level. */
 const struct lane *chart_lane(const struct chart *chart, const struct chart_row *row);
 
 /* The window. Column `columns` gives its end. */
+void chart_take_window(struct chart *chart, const struct chart *other);
 void chart_set_columns(struct chart *chart, uint32_t columns);
 int64_t chart_edge(const struct chart *chart, uint32_t column);
 /* The nearest column, for a time outside the window. */
@@ -79,7 +85,8 @@ void chart_show(struct chart *chart, int64_t from, int64_t to);
 
 /* Does nothing for one that has no start. */
 void chart_go_to_launch(struct chart *chart, uint32_t launch);
-/* These two are false or NULL if there is no such thing. Gaps come longest first, then again. */
+/* These two are false or NULL if there is no such thing. Steps go through the launches of the
+ * selected row's run, or of the chosen kernel. Gaps come longest first, then again. */
 bool chart_step(struct chart *chart, bool is_forward);
 const struct idle_gap *chart_next_gap(struct chart *chart);
 

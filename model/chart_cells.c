@@ -108,7 +108,9 @@ static bool holds_stepped_launch(const struct chart *chart, const struct chart_r
     if (!chart->launch || row->kind == CHART_LEVEL)
         return false;
     const struct lane *own = &timeline->lanes.at[timeline->lane_of[chart->launch]];
-    return !lane || lane == own || (lane->kind == LANE_DEVICE && lane->owner == own->owner);
+    if (!lane)
+        return timeline->profile->launches.at[chart->launch].task == chart->task;
+    return lane == own || (lane->kind == LANE_DEVICE && lane->owner == own->owner);
 }
 
 struct reading chart_read(const struct chart *chart, const struct chart_row *row)

@@ -3,7 +3,7 @@
 
 static int64_t whole_span(const struct chart *chart)
 {
-    return MAX(chart->timeline->length, (int64_t)chart->columns);
+    return MAX(chart->length, (int64_t)chart->columns);
 }
 
 static void set_window(struct chart *chart, int64_t from, int64_t span)
@@ -16,6 +16,18 @@ static void follow_cursor(struct chart *chart)
 {
     if (chart->cursor < chart->from || chart->cursor >= chart->from + chart->span)
         set_window(chart, chart->cursor - chart->span / 2, chart->span);
+}
+
+void chart_take_window(struct chart *chart, const struct chart *other)
+{
+    chart->length = MAX(chart->timeline->length, other->length);
+    chart->launch = chart->cursor == other->cursor ? chart->launch : 0;
+    chart->columns = other->columns;
+    chart->from = other->from;
+    chart->span = other->span;
+    chart->cursor = other->cursor;
+    chart->anchor = other->anchor;
+    chart->is_selecting = other->is_selecting;
 }
 
 void chart_set_columns(struct chart *chart, uint32_t columns)
@@ -124,7 +136,7 @@ void chart_go_to_launch(struct chart *chart, uint32_t launch)
 {
     const struct timeline *timeline = chart->timeline;
     const int64_t start = timeline->starts[launch];
-    if (start < 0)
+    if (start < 0 || !chart->rows.count)
         return;
     chart_set_cursor(chart, start);
     const int64_t duration = MIN(timeline->profile->launches.at[launch].duration, chart->span);
@@ -137,8 +149,12 @@ void chart_go_to_launch(struct chart *chart, uint32_t launch)
 
 bool chart_step(struct chart *chart, bool is_forward)
 {
-    const struct mark *mark =
-        launch_set_step(&chart->launches, chart->launch, chart->cursor, is_forward);
+    if (!chart->rows.count)
+        return false;
+    const struct chart_row *row = &chart->rows.at[chart->row];
+    const struct launch_set *set =
+        row->kind == CHART_TASK ? &chart->launches : &chart->timeline->work[chart_run(chart, row)];
+    const struct mark *mark = launch_set_step(set, chart->launch, chart->cursor, is_forward);
     if (mark)
         chart_go_to_launch(chart, mark->row);
     return mark != NULL;

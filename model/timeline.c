@@ -89,9 +89,13 @@ static void add_launches(struct builder *builder)
         const struct mark mark = launch_mark(builder->timeline, i);
         const uint32_t device = profile_track_of_kind(profile, launch->track, TRACK_DEVICE);
         add_mark(builder, launch->track, kind, mark);
-        if (kind != LANE_COMMANDS)
-            add_mark(builder, device ? device : launch->track, LANE_DEVICE, mark);
+        if (kind == LANE_COMMANDS)
+            continue;
+        add_mark(builder, device ? device : launch->track, LANE_DEVICE, mark);
+        VEC_PUSH(&builder->timeline->work[profile->tracks.at[launch->track].run].marks, mark);
     }
+    for (uint32_t run = 0; run < profile->runs.count; run++)
+        marks_sort(&builder->timeline->work[run].marks);
 }
 
 static void add_spans(struct builder *builder)
@@ -267,6 +271,8 @@ struct timeline *timeline_build(const struct profile *profile)
     *timeline = (struct timeline){
         .profile = profile,
         .length = 1,
+        .work = alloc_zeroed(profile->runs.count, sizeof *timeline->work),
+        .run_count = profile->runs.count,
         .starts = alloc_zeroed(profile->launches.count, sizeof *timeline->starts),
         .lane_of = alloc_zeroed(profile->launches.count, sizeof *timeline->lane_of),
     };
@@ -291,8 +297,11 @@ struct timeline *timeline_build(const struct profile *profile)
 
 void timeline_free(struct timeline *timeline)
 {
-    if (!timeline)
+    if (timeline->sharer_count-- > 0)
         return;
+    for (uint32_t run = 0; run < timeline->run_count; run++)
+        launch_set_free(&timeline->work[run]);
+    free(timeline->work);
     for (uint32_t i = 0; i < timeline->lanes.count; i++) {
         struct lane *lane = &timeline->lanes.at[i];
         for (uint32_t level = 0; level < lane->levels.count; level++)
@@ -316,14 +325,11 @@ struct launch_set timeline_launches(const struct timeline *timeline, uint32_t ta
 {
     const struct profile *profile = timeline->profile;
     struct launch_set set = {0};
-    for (uint32_t i = 1; i < profile->launches.count; i++) {
-        const uint32_t own = profile->launches.at[i].task;
-        if (timeline->starts[i] >= 0 &&
-            (task ? own == task : profile->tasks.at[own].kind != TASK_OTHER))
+    for (uint32_t i = 1; task && i < profile->launches.count; i++)
+        if (timeline->starts[i] >= 0 && profile->launches.at[i].task == task)
             VEC_PUSH(&set.marks, launch_mark(timeline, i));
-    }
     marks_sort(&set.marks);
-    for (uint32_t i = 0; task && i < set.marks.count; i++)
+    for (uint32_t i = 0; i < set.marks.count; i++)
         strip_cover(&set.cover, set.marks.at[i].start, set.marks.at[i].end);
     return set;
 }
@@ -350,6 +356,26 @@ void launch_set_free(struct launch_set *set)
 {
     VEC_FREE(&set->marks);
     VEC_FREE(&set->cover.marks);
+}
+
+bool scope_admits(const struct profile *profile, const struct scope *scope, uint32_t track,
+                  uint32_t launch)
+{
+    const struct place place = {
+        .task = profile->launches.at[launch].task, .launch = launch, .track = track};
+    bool is_named[GROUP_KEY_COUNT] = {0};
+    bool is_matched[GROUP_KEY_COUNT] = {0};
+    for (uint32_t i = 0; i < scope->filter_count; i++) {
+        const struct filter *filter = &scope->filters[i];
+        if (!place_is_known(profile, &place, filter->key))
+            continue;
+        const bool matches = place_matches(profile, &place, filter);
+        if (filter->is_negated && matches)
+            return false;
+        is_named[filter->key] |= !filter->is_negated;
+        is_matched[filter->key] |= matches;
+    }
+    return memcmp(is_named, is_matched, sizeof is_named) == 0;
 }
 
 const struct strip *lane_cover(const struct lane *lane)

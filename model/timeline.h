@@ -4,7 +4,7 @@
 #ifndef HOTPANE_MODEL_TIMELINE_H
 #define HOTPANE_MODEL_TIMELINE_H
 
-#include "model/profile.h"
+#include "model/place.h"
 #include "model/strip.h"
 
 enum {
@@ -54,6 +54,11 @@ struct plot {
     double maximum;
 };
 
+struct launch_set {
+    mark_list marks; /* by start */
+    struct strip cover;
+};
+
 struct timeline {
     const struct profile *profile;
     int64_t length; /* at least 1 */
@@ -64,6 +69,9 @@ struct timeline {
     uint32_t *lane_of;      /* of each launch that has a start */
     VEC(struct lane) lanes; /* by run, devices before threads */
     VEC(struct plot) plots;
+    struct launch_set *work; /* the kernels and transfers of each run, with no cover */
+    uint32_t run_count;
+    uint32_t sharer_count; /* timeline_free lets go of one, or frees it if there is none */
     VEC(struct idle_gap)
     gaps; /* the longest between two pieces of a device's work, longest first */
 };
@@ -73,18 +81,17 @@ void timeline_free(struct timeline *timeline);
 /* A time on the clock of that track's run. */
 int64_t timeline_offset(const struct timeline *timeline, uint32_t track, int64_t time);
 
-/* The launches of one task, or with none, all kernels and transfers. Free both arrays. */
-struct launch_set {
-    mark_list marks; /* by start */
-    struct strip cover;
-};
-
+/* The launches of one task in all runs. */
 struct launch_set timeline_launches(const struct timeline *timeline, uint32_t task);
 /* The launch after or before `launch` in the set or, if it is not in it, after or before `time`.
  * NULL at either end. */
 const struct mark *launch_set_step(const struct launch_set *set, uint32_t launch, int64_t time,
                                    bool is_forward);
 void launch_set_free(struct launch_set *set);
+
+/* Whether a track or launch passes the scope's filters on what it has: rank, device, thread... */
+bool scope_admits(const struct profile *profile, const struct scope *scope, uint32_t track,
+                  uint32_t launch);
 
 const struct strip *lane_cover(const struct lane *lane);
 bool lane_has_launches(const struct lane *lane);

@@ -1,4 +1,5 @@
 #include "model/format.h"
+#include "model/timeline.h"
 #include "render/clean.h"
 #include "render/reports/report.h"
 
@@ -14,28 +15,6 @@ static bool is_asked_for(const struct series *series, const char *parts)
                              strcasestr(string_or(series->title, ""), part));
     arena_free(&arena);
     return is_found;
-}
-
-/* A filter on what the counter does not belong to, such as a function, lets it pass. */
-static bool is_in_scope(const struct profile *profile, const struct series *series,
-                        const struct scope *scope)
-{
-    const struct place place = {.task = profile->launches.at[series->launch].task,
-                                .launch = series->launch,
-                                .track = series->track};
-    bool is_named[GROUP_KEY_COUNT] = {0};
-    bool is_matched[GROUP_KEY_COUNT] = {0};
-    for (uint32_t i = 0; i < scope->filter_count; i++) {
-        const struct filter *filter = &scope->filters[i];
-        if (!place_is_known(profile, &place, filter->key))
-            continue;
-        const bool matches = place_matches(profile, &place, filter);
-        if (filter->is_negated && matches)
-            return false;
-        is_named[filter->key] |= !filter->is_negated;
-        is_matched[filter->key] |= matches;
-    }
-    return memcmp(is_named, is_matched, sizeof is_named) == 0;
 }
 
 /* Seconds from the run's start; NAN within a launch whose own start is not known. */
@@ -117,7 +96,7 @@ bool report_counters(struct report *report)
     for (uint32_t i = 0; i < profile->series.count; i++) {
         const struct series *series = &profile->series.at[i];
         if (!is_asked_for(series, request->columns) ||
-            !is_in_scope(profile, series, &request->scope))
+            !scope_admits(profile, &request->scope, series->track, series->launch))
             continue;
         for (uint32_t k = 0; k < series->points.count; k++) {
             const struct point point = series->points.at[k];

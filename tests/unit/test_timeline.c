@@ -72,7 +72,7 @@ static void steps_visit_launches_that_start_together_and_gaps_are_ranked(void **
         add_kernel(profile, starts[i], 10);
     profile_finish(profile);
     struct timeline *timeline = timeline_build(profile);
-    struct launch_set set = timeline_launches(timeline, 0);
+    struct launch_set set = timeline_launches(timeline, 1);
     struct mark at = {0};
     for (uint32_t launch = 1; launch <= COUNT_OF(starts); launch++) {
         at = *launch_set_step(&set, at.row, at.start, true);

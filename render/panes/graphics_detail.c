@@ -1,0 +1,195 @@
+/* The panel under the rows: what the selected row has at the cursor, in full. */
+#include <math.h>
+
+#include "model/base/path.h"
+#include "render/clean.h"
+#include "render/panes/graphics.h"
+
+enum {
+    CALLER_LIMIT = 12
+};
+
+/* Innermost first, so that the end of the line cuts off what matters least. */
+static void write_caller(const struct graphics *graphics, struct pen *pen, const char *name,
+                         bool is_first)
+{
+    pen_text(pen, ROLE_FAINT, is_first ? "in " : " ← ");
+    pen_text(pen, ROLE_PLAIN,
+             study_short_name(graphics->study, graphics->side, string_or(name, "[Unknown]")));
+}
+
+static void write_origin(const struct graphics *graphics, struct pen *pen,
+                         const struct launch *launch)
+{
+    const struct profile *profile = graphics->study->profiles[graphics->side];
+    const struct frame site = profile_frame(profile, launch->site, 0);
+    if (site.line && profile->locations.at[launch->site].meaning == LINE_LAUNCH_SITE)
+        pen_printf(pen, ROLE_ACCENT, "%s:%u  ", path_base(profile->files.at[site.file].path),
+                   site.line);
+    uint32_t stack = launch->stack;
+    for (int i = 0; stack && i < CALLER_LIMIT; i++, stack = profile->stacks.at[stack].parent) {
+        const struct frame frame = profile_frame(profile, profile->stacks.at[stack].location, 0);
+        write_caller(graphics, pen, profile->functions.at[frame.function].name, i == 0);
+    }
+}
+
+static void write_figure(struct pen *pen, const char *label, const char *figure)
+{
+    if (!figure || !*figure ||
+        pen->x + clean_width(label) + clean_width(figure) + 3 > pen->canvas.width)
+        return;
+    pen_printf(pen, ROLE_FAINT, "  %s ", label);
+    pen_text(pen, ROLE_PLAIN, figure);
+}
+
+static void write_launch_figures(struct pen *pen, const struct profile *profile,
+                                 const struct launch *launch)
+{
+    const double bytes = profile_value(profile, launch->values, METRIC_BYTES);
+    write_figure(pen, "moved", format_amount(UNIT_BYTES, bytes).text);
+    if (launch->duration > 0)
+        write_figure(
+            pen, "at",
+            format_amount(UNIT_BYTES_PER_SECOND, bytes / (double)launch->duration * NS_PER_SECOND)
+                .text);
+    write_figure(pen, "size", launch->global_size);
+    write_figure(pen, "group", launch->local_size);
+    write_figure(pen, "on", profile->tracks.at[launch->track].name);
+    for (uint32_t i = 0; i < launch->values.count; i++) {
+        const struct value *value = &profile->values.at[launch->values.first + i];
+        const struct metric *metric = &profile->metrics.at[value->metric];
+        if (metric->prominence == SHOW_HEADLINE)
+            write_figure(pen, metric->title, format_amount(metric->unit, value->amount).text);
+    }
+}
+
+static void write_item(const struct graphics *graphics, struct pen *pen,
+                       const struct reading *reading)
+{
+    const struct profile *profile = graphics->study->profiles[graphics->side];
+    const struct launch *launch = &profile->launches.at[reading->launch];
+    const int width = pen->canvas.width - 2;
+    const char *name = string_or(reading->name, "[Unknown]");
+    canvas_name(pen->canvas, pen->x, pen->y, width, ROLE_STRONG,
+                clean_width(name) <= width
+                    ? name
+                    : study_short_name(graphics->study, graphics->side, name));
+    pen_newline(pen);
+    pen_text(pen, ROLE_PLAIN,
+             launch->is_unmeasured ? "No duration" : graphics_duration(reading->duration).text);
+    if (launch->is_timed || !reading->launch)
+        write_figure(pen, "from", graphics_instant(reading->start, reading->duration / 100).text);
+    if (reading->launch)
+        write_launch_figures(pen, profile, launch);
+    pen_newline(pen);
+    write_origin(graphics, pen, launch);
+    uint32_t span = profile->spans.at[reading->span].parent;
+    for (int i = 0; span && i < CALLER_LIMIT; i++, span = profile->spans.at[span].parent)
+        write_caller(graphics, pen, profile->spans.at[span].name, i == 0);
+}
+
+/* The innermost span of the first thread that has one: threads that launch are listed first. */
+static void write_host_work(const struct graphics *graphics, struct pen *pen, uint32_t run)
+{
+    const struct chart *chart = graphics->charts[graphics->side];
+    const struct profile *profile = chart->timeline->profile;
+    struct reading best = {0};
+    for (uint32_t i = chart->row;
+         i < chart->rows.count && chart_run(chart, &chart->rows.at[i]) == run; i++) {
+        const struct lane *lane = chart_lane(chart, &chart->rows.at[i]);
+        if (!lane || profile->tracks.at[lane->track].kind != TRACK_THREAD)
+            continue;
+        const struct reading reading = chart_read(chart, &chart->rows.at[i]);
+        if (reading.span && reading.start <= chart->cursor &&
+            reading.start + reading.duration > chart->cursor &&
+            (!best.span || reading.start >= best.start))
+            best = reading;
+    }
+    if (best.span)
+        pen_text(pen, ROLE_FAINT, "The host was ");
+    uint32_t span = best.span;
+    for (int i = 0; span && i < CALLER_LIMIT; i++, span = profile->spans.at[span].parent)
+        write_caller(graphics, pen, profile->spans.at[span].name, i == 0);
+}
+
+static void write_emptiness(const struct graphics *graphics, struct pen *pen,
+                            const struct chart_row *row, const struct reading *reading)
+{
+    const struct chart *chart = graphics->charts[graphics->side];
+    const struct lane *lane = chart_lane(chart, row);
+    const struct time_range gap = chart_gap_at_cursor(chart, row);
+    if (reading->count || !gap.is_set || gap.to <= gap.from) {
+        if (reading->count)
+            pen_printf(pen, ROLE_STRONG, "%s %s of this cell",
+                       lane && lane->kind == LANE_CPU ? "On a CPU for about" : "Busy for",
+                       format_share(reading->busy).text);
+        return;
+    }
+    const int64_t length = gap.to - gap.from;
+    pen_printf(pen, ROLE_STRONG, "%s for %s",
+               lane && lane->kind == LANE_DEVICE ? "Idle" : "Nothing here",
+               graphics_duration(length).text);
+    write_figure(pen, "from", graphics_instant(gap.from, length / 100).text);
+    write_figure(pen, "to", graphics_instant(gap.to, length / 100).text);
+    pen_newline(pen);
+    if (lane && lane->kind < LANE_CPU)
+        write_host_work(graphics, pen, chart_run(chart, row));
+}
+
+static void write_counter(const struct graphics *graphics, struct pen *pen,
+                          const struct chart_row *row)
+{
+    const struct chart *chart = graphics->charts[graphics->side];
+    const struct profile *profile = chart->timeline->profile;
+    const struct plot *plot = &chart->timeline->plots.at[row->index];
+    const struct series *series = &profile->series.at[plot->series];
+    const double value = chart_read(chart, row).busy;
+    double mean = NAN;
+    plot_means(plot, (const int64_t[]){chart->from, chart->from + chart->span}, 1, &mean);
+    pen_printf(pen, ROLE_STRONG, "%s %s", string_or(series->title, "Counter"),
+               isnan(value) ? "was not measured here" : format_amount(series->unit, value).text);
+    write_figure(pen, "mean in view", format_amount(series->unit, mean).text);
+    write_figure(pen, "peak of the run", format_amount(series->unit, plot->maximum).text);
+    write_figure(pen, "on", profile->tracks.at[series->track].name);
+    pen_newline(pen);
+    if (series->id)
+        pen_text(pen, ROLE_FAINT,
+                 profile->metrics.at[profile_find_metric(profile, series->id)].meaning);
+    pen_newline(pen);
+    const struct reading running = graphics_reading(graphics);
+    if (running.launch)
+        write_caller(graphics, pen, running.name, true);
+}
+
+static bool has_unused_filter(const struct scope *scope)
+{
+    for (uint32_t i = 0; i < scope->filter_count; i++)
+        if (scope->filters[i].key < BY_THREAD)
+            return true;
+    return false;
+}
+
+void graphics_draw_detail(const struct graphics *graphics, struct canvas canvas)
+{
+    const struct chart *chart = graphics->charts[graphics->side];
+    const int64_t cell = chart->span / chart->columns;
+    if (!chart->rows.count)
+        return;
+    const struct chart_row *row = &chart->rows.at[chart->row];
+    const struct reading reading = chart_read(chart, row);
+    canvas_rule(canvas, 0, NULL);
+    struct pen pen = {canvas, 1, 0, 1};
+    pen_printf(&pen, ROLE_HEADING, " At %s ", graphics_instant(chart->cursor, cell).text);
+    pen_printf(&pen, ROLE_FAINT, " a cell is %s ", graphics_duration(cell).text);
+    if (reading.count > 1 && reading.name)
+        pen_printf(&pen, ROLE_FAINT, "and holds several ");
+    if (has_unused_filter(graphics->scope))
+        pen_text(&pen, ROLE_WARNING, " not filtered by code ");
+    pen_newline(&pen);
+    if (row->kind == CHART_PLOT)
+        write_counter(graphics, &pen, row);
+    else if (reading.launch || reading.span)
+        write_item(graphics, &pen, &reading);
+    else
+        write_emptiness(graphics, &pen, row, &reading);
+}

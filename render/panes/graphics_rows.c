@@ -1,0 +1,269 @@
+/* The ruler, and one row of the Graphics pane: its label, its cells and its readout. */
+#include <math.h>
+
+#include "render/clean.h"
+#include "render/panes/graphics.h"
+
+enum {
+    NAMED_BLOCK_WIDTH = 5,
+    TICK_DISTANCE = 10,
+};
+
+struct figure graphics_duration(int64_t nanoseconds)
+{
+    return format_amount(UNIT_SECONDS, (double)nanoseconds / NS_PER_SECOND);
+}
+
+struct figure graphics_instant(int64_t time, int64_t resolution)
+{
+    static const char *const units[] = {"ns", "us", "ms", "s"};
+    size_t unit = 0;
+    int64_t size = 1;
+    for (; unit + 1 < COUNT_OF(units) && time >= size * 1000; unit++)
+        size *= 1000;
+    int decimals = 0;
+    for (int64_t last_digit = size; last_digit > MAX(resolution, 1); last_digit /= 10)
+        decimals++;
+    struct figure figure = {"0"};
+    if (time)
+        snprintf(figure.text, sizeof figure.text, "%.*f %s", MIN(decimals, 9),
+                 (double)time / (double)size, units[unit]);
+    return figure;
+}
+
+/* The range being selected, else the one that the panes are filtered to. */
+static struct time_range marked_range(const struct graphics *graphics)
+{
+    const struct time_range selection = chart_selection(graphics->charts[graphics->side]);
+    return selection.is_set ? selection : graphics->scope->range;
+}
+
+static bool is_outside(const struct chart *chart, struct time_range range, uint32_t column)
+{
+    return range.is_set &&
+           (chart_edge(chart, column + 1) <= range.from || chart_edge(chart, column) >= range.to);
+}
+
+/* 1, 2 or 5 times a power of ten, with room for its labels. */
+static int64_t tick_step(const struct chart *chart)
+{
+    static const int multiples[] = {1, 2, 5};
+    const double cell = (double)chart->span / chart->columns;
+    int64_t step = 1;
+    for (int64_t power = 1; power <= INT64_MAX / 50 && step < chart->span; power *= 10) {
+        for (size_t i = 0; i < COUNT_OF(multiples); i++) {
+            step = power * multiples[i];
+            const int label = (int)strlen(graphics_instant(chart->from + chart->span, step).text);
+            if ((double)step >= cell * MAX(TICK_DISTANCE, label + 2))
+                return step;
+        }
+    }
+    return MAX(step, chart->span);
+}
+
+void graphics_draw_ruler(const struct graphics *graphics, struct canvas cells)
+{
+    const struct chart *chart = graphics->charts[graphics->side];
+    const struct time_range range = marked_range(graphics);
+    const int64_t step = tick_step(chart);
+    for (uint32_t x = 0; x < chart->columns; x++)
+        canvas_put(cells, (int)x, 1, ROLE_FAINT, U'─');
+    for (int64_t time = (chart->from + step - 1) / step * step; time < chart->from + chart->span;
+         time += step) {
+        const int x = (int)chart_column(chart, time);
+        const struct figure label = graphics_instant(time, step);
+        canvas_put(cells, x, 1, ROLE_FAINT, U'┴');
+        if (x + (int)strlen(label.text) <= cells.width)
+            canvas_text(cells, x, 0, ROLE_FAINT, label.text);
+    }
+    for (uint32_t x = 0; range.is_set && x < chart->columns; x++)
+        if (!is_outside(chart, range, x))
+            canvas_put(cells, (int)x, 1, ROLE_WARNING, U'━');
+    if (chart->from > 0)
+        canvas_put(cells, 0, 1, ROLE_ACCENT, U'◀');
+    if (chart->from + chart->span < chart->length)
+        canvas_put(cells, (int)chart->columns - 1, 1, ROLE_ACCENT, U'▶');
+    canvas_put(cells, (int)chart_column(chart, chart->cursor), 1, ROLE_WARNING, U'▼');
+}
+
+void graphics_name_row(struct text *text, const struct graphics *graphics, enum side side,
+                       const struct chart_row *row)
+{
+    static const char *const kinds[LANE_KINDS] = {
+        [LANE_DEVICE] = "",        [LANE_KERNELS] = "kernels", [LANE_TRANSFERS] = "copies",
+        [LANE_COMMANDS] = "other", [LANE_CPU] = "CPU",         [LANE_OPERATORS] = "functions",
+        [LANE_RANGES] = "ranges",  [LANE_CALLS] = "API calls"};
+    const struct chart *chart = graphics->charts[side];
+    const struct profile *profile = chart->timeline->profile;
+    const struct lane *lane = chart_lane(chart, row);
+    if (row->kind == CHART_TASK) {
+        text_add(text,
+                 study_short_name(graphics->study, side, profile->tasks.at[chart->task].name));
+    } else if (row->kind == CHART_PLOT) {
+        const struct series *series =
+            &profile->series.at[chart->timeline->plots.at[row->index].series];
+        text_add(text, string_or(series->title, "Counter"));
+    } else if (!lane) {
+        text_printf(text, "Rank %d", profile->runs.at[row->index].rank);
+    } else if (row->is_first) {
+        text_add(text, string_or(profile->tracks.at[lane->owner].name, "[Unknown]"));
+    } else if (lane->track == lane->owner || lane->kind == LANE_KERNELS) {
+        text_add(text, lane->track == lane->owner ? kinds[lane->kind]
+                                                  : profile->tracks.at[lane->track].name);
+    } else {
+        /* Under its queue's kernels, it need not repeat the queue's name. */
+        const struct lane *above = chart_lane(chart, row - 1 - row->level);
+        if (above && above->track == lane->track)
+            text_printf(text, " %s", kinds[lane->kind]);
+        else
+            text_printf(text, "%s %s", profile->tracks.at[lane->track].name, kinds[lane->kind]);
+    }
+}
+
+static void draw_label(const struct graphics *graphics, enum side side, const struct chart_row *row,
+                       const struct row_frame *frame)
+{
+    const struct lane *lane = chart_lane(graphics->charts[side], row);
+    const struct canvas line = canvas_part(frame->label, 0, 0, frame->label.width, 1);
+    const int x = row->is_first || row->kind == CHART_RANK || row->kind == CHART_TASK ? 1 : 2;
+    const enum role role = row->kind == CHART_RANK   ? ROLE_HEADING
+                           : row->kind == CHART_TASK ? ROLE_ACCENT
+                           : row->is_first           ? ROLE_STRONG
+                                                     : ROLE_PLAIN;
+    const bool can_open = lane && lane->levels.count > 1;
+    struct text name = {0};
+    if (row->level)
+        text_printf(&name, " level %u", row->level + 1);
+    else
+        graphics_name_row(&name, graphics, side, row);
+    canvas_text(canvas_part(line, 0, 0, line.width - can_open, 1), x, 0,
+                row->level ? ROLE_FAINT : role, text_string(&name));
+    if (can_open && !row->level)
+        canvas_put(line, line.width - 1, 0, ROLE_FAINT, row->kind == CHART_LANE ? U'▸' : U'▾');
+    if (frame->is_selected) {
+        canvas_put(line, 0, 0, role, U'▶');
+        canvas_select(line);
+    }
+    text_free(&name);
+}
+
+/* A share from 0 to 1 as a column of `height` cells. Only nothing is blank, and only all is full.
+ */
+static void draw_column(struct canvas cells, int x, enum role role, double share)
+{
+    static const uint_least32_t parts[] = U" ▁▂▃▄▅▆▇█";
+    const int most = cells.height * 8;
+    int eighths = share >= 1  ? most
+                  : share > 0 ? MIN(MAX((int)lround(share * most), 1), most - 1)
+                              : 0;
+    for (int y = cells.height - 1; y >= 0 && eighths > 0; y--, eighths -= 8)
+        canvas_put(cells, x, y, role, parts[MIN(eighths, 8)]);
+}
+
+static enum role lane_role(const struct lane *lane)
+{
+    static const enum role roles[LANE_KINDS] = {
+        [LANE_DEVICE] = ROLE_GOOD,      [LANE_KERNELS] = ROLE_GOOD, [LANE_TRANSFERS] = ROLE_WARM,
+        [LANE_COMMANDS] = ROLE_COMMENT, [LANE_CPU] = ROLE_ACCENT,   [LANE_OPERATORS] = ROLE_ACCENT,
+        [LANE_RANGES] = ROLE_KEYWORD,   [LANE_CALLS] = ROLE_COLD};
+    return lane ? roles[lane->kind] : ROLE_HOT;
+}
+
+/* The name stands in reverse video inside the block, which then looks whole. */
+static void name_block(struct canvas block, enum role role, const char *name)
+{
+    const struct canvas inside = canvas_part(block, 1, 0, block.width - 1, 1);
+    const int end = canvas_text(inside, 0, 0, role, name);
+    canvas_select(canvas_part(inside, 0, 0, end, 1));
+    canvas_put(block, 0, 0, role, U'▏');
+    canvas_select(canvas_part(block, 0, 0, 1, 1));
+    if (block.screen->is_ascii)
+        canvas_put(block, 0, 0, role, '[');
+}
+
+static void draw_lane(const struct graphics *graphics, enum side side, const struct chart_row *row,
+                      struct canvas canvas)
+{
+    const struct chart *chart = graphics->charts[side];
+    const struct lane *lane = chart_lane(chart, row);
+    const struct time_range range = marked_range(graphics);
+    const uint32_t cursor = chart_column(chart, chart->cursor);
+    struct chart_cell cells[CHART_COLUMN_LIMIT];
+    chart_cells(chart, row, NAMED_BLOCK_WIDTH, cells);
+    canvas_put(canvas, (int)cursor, 0, ROLE_WARNING, U'╎');
+    for (uint32_t x = 0; x < chart->columns; x++)
+        draw_column(canvas, (int)x,
+                    x == cursor                   ? ROLE_WARNING
+                    : is_outside(chart, range, x) ? ROLE_FAINT
+                                                  : lane_role(lane),
+                    cells[x].busy);
+    for (uint32_t first = 0, end = 0; lane && first < chart->columns; first = end) {
+        while (end < chart->columns && cells[end].mark == cells[first].mark)
+            end++;
+        if (!cells[first].mark || end - first < NAMED_BLOCK_WIDTH)
+            continue;
+        const char *name = lane_mark_name(chart->timeline->profile, lane, cells[first].mark);
+        name_block(canvas_part(canvas, (int)first, 0, (int)(end - first), 1),
+                   is_outside(chart, range, first) ? ROLE_FAINT : lane_role(lane),
+                   study_short_name(graphics->study, side, name));
+    }
+}
+
+static void read_out_lane(const struct graphics *graphics, enum side side,
+                          const struct chart_row *row, struct canvas canvas)
+{
+    const struct reading reading = chart_read(graphics->charts[side], row);
+    const struct lane *lane = chart_lane(graphics->charts[side], row);
+    const bool is_summary = !lane || !lane->levels.count;
+    if (!reading.count)
+        canvas_text(canvas, 0, 0, ROLE_FAINT, lane && lane->kind <= LANE_CPU ? "idle" : "");
+    else if (is_summary)
+        canvas_printf(canvas, 0, 0, ROLE_PLAIN, "%s busy", format_share(reading.busy).text);
+    else
+        canvas_text(canvas, 0, 0, ROLE_PLAIN,
+                    study_short_name(graphics->study, side, reading.name));
+}
+
+static void draw_plot(const struct graphics *graphics, enum side side, const struct chart_row *row,
+                      const struct row_frame *frame)
+{
+    const struct chart *chart = graphics->charts[side];
+    const struct plot *plot = &chart->timeline->plots.at[row->index];
+    const enum unit unit = chart->timeline->profile->series.at[plot->series].unit;
+    const struct time_range range = marked_range(graphics);
+    const uint32_t cursor = chart_column(chart, chart->cursor);
+    const double low = fmin(plot->minimum, 0);
+    const double high = fmax(plot->maximum, unit == UNIT_PERCENT ? 100 : 0);
+    double values[CHART_COLUMN_LIMIT];
+    chart_values(chart, plot, values);
+    canvas_fill(canvas_part(frame->cells, (int)cursor, 0, 1, frame->cells.height), ROLE_WARNING,
+                U'╎');
+    for (uint32_t x = 0; x < chart->columns; x++) {
+        const enum role role = x == cursor                   ? ROLE_WARNING
+                               : is_outside(chart, range, x) ? ROLE_FAINT
+                                                             : series_role(row->index);
+        /* A measured zero is a dot; what was not measured is blank. */
+        if (values[x] <= low)
+            canvas_put(frame->cells, (int)x, frame->cells.height - 1, ROLE_FAINT, U'·');
+        else if (high > low)
+            draw_column(frame->cells, (int)x, role, (values[x] - low) / (high - low));
+    }
+    canvas_printf(frame->label, 2, 1, ROLE_FAINT, "%s to %s",
+                  low < 0 ? format_brief(unit, low).text : "0",
+                  unit == UNIT_PERCENT && high == 100 ? "100%" : format_brief(unit, high).text);
+    const bool is_measured = !isnan(values[cursor]);
+    canvas_text(frame->readout, 0, 0, is_measured ? ROLE_PLAIN : ROLE_FAINT,
+                is_measured ? format_brief(unit, values[cursor]).text : "no data");
+}
+
+void graphics_draw_row(const struct graphics *graphics, enum side side, const struct chart_row *row,
+                       const struct row_frame *frame)
+{
+    draw_label(graphics, side, row, frame);
+    if (row->kind == CHART_PLOT) {
+        draw_plot(graphics, side, row, frame);
+    } else if (row->kind != CHART_RANK) {
+        draw_lane(graphics, side, row, frame->cells);
+        read_out_lane(graphics, side, row, frame->readout);
+    }
+}
