@@ -1,5 +1,7 @@
 #include "data/io/json.h"
 
+#include <endian.h>
+
 #define RELEASE_STEP ((size_t)2 << 20)
 
 enum byte_class {
@@ -57,7 +59,7 @@ static void release_behind(struct json_stream *json, const char *at)
     json->released = at;
 }
 
-bool json_has_more(struct json_stream *json)
+static inline bool skip_space(struct json_stream *json)
 {
     const char *at = json->at;
     while (at < json->end && class_of(*at) == BYTE_SPACE)
@@ -66,15 +68,33 @@ bool json_has_more(struct json_stream *json)
     return at < json->end;
 }
 
-static bool reach_token(struct json_stream *json)
+bool json_has_more(struct json_stream *json)
 {
-    return !json->fault && (json_has_more(json) || fail(json, JSON_CUT_SHORT));
+    return skip_space(json);
+}
+
+static inline bool reach_token(struct json_stream *json)
+{
+    return !json->fault && (skip_space(json) || fail(json, JSON_CUT_SHORT));
+}
+
+/* Most strings are a few bytes long, and end within the word that is tested here without a call. */
+static inline const char *next_quote(const char *at, const char *end)
+{
+    const uint64_t ones = UINT64_MAX / 0xff;
+    uint64_t word = 0;
+    if ((size_t)(end - at) < sizeof word)
+        return memchr(at, '"', (size_t)(end - at));
+    memcpy(&word, at, sizeof word);
+    word = le64toh(word) ^ ones * '"';
+    const uint64_t quotes = (word - ones) & ~word & ones << 7;
+    return quotes ? at + __builtin_ctzll(quotes) / 8 : memchr(at, '"', (size_t)(end - at));
 }
 
 /* From an opening quote to just past the closing one; NULL if there is none. */
-static const char *string_end(const char *open, const char *end)
+static inline const char *string_end(const char *open, const char *end)
 {
-    for (const char *at = open + 1; (at = memchr(at, '"', (size_t)(end - at))); at++) {
+    for (const char *at = open + 1; (at = next_quote(at, end)); at++) {
         const char *escapes = at;
         while (escapes[-1] == '\\')
             escapes--;
@@ -84,7 +104,7 @@ static const char *string_end(const char *open, const char *end)
     return NULL;
 }
 
-static bool skip_string(struct json_stream *json)
+static inline bool skip_string(struct json_stream *json)
 {
     const char *after = string_end(json->at, json->end);
     json->at = after ? after : json->end;
@@ -96,6 +116,10 @@ static bool skip_container(struct json_stream *json)
     uint32_t depth = json->depth;
     for (const char *at = json->at; at && at < json->end;) {
         const enum byte_class class = class_of(*at);
+        if (class < BYTE_QUOTE) {
+            at++;
+            continue;
+        }
         at = class == BYTE_QUOTE ? string_end(at, json->end) : at + 1;
         if (class == BYTE_OPEN && ++depth > JSON_DEPTH_LIMIT) {
             json->at = at;
@@ -161,7 +185,7 @@ bool json_enter_array(struct json_stream *json)
     return enter(json, '[');
 }
 
-static bool next_item(struct json_stream *json, char closing)
+static inline bool next_item(struct json_stream *json, char closing)
 {
     if (json->depth == 0)
         return false;
@@ -249,6 +273,17 @@ struct json_text json_member(struct json_text object, const char *path)
     return member_named(object, path, strlen(path));
 }
 
+static inline bool is_key(struct json_text key, const char *name)
+{
+    const char *at = key.at + 1;
+    const char *end = key.at + key.size - 1;
+    while (at < end && *name && *at == *name) {
+        at++;
+        name++;
+    }
+    return at == end && !*name;
+}
+
 bool json_take_members(struct json_stream *json, const char *const *keys, size_t count,
                        struct json_text *found)
 {
@@ -257,7 +292,7 @@ bool json_take_members(struct json_stream *json, const char *const *keys, size_t
         return false;
     while (json_next_member(json)) {
         for (size_t i = 0; i < count; i++) {
-            if (keys[i][0] == json->key.at[1] && json_equals(json->key, keys[i])) {
+            if (keys[i][0] == json->key.at[1] && is_key(json->key, keys[i])) {
                 found[i] = json_take(json);
                 break;
             }
