@@ -284,19 +284,22 @@ static inline bool is_key(struct json_text key, const char *name)
     return at == end && !*name;
 }
 
-bool json_take_members(struct json_stream *json, const char *const *keys, size_t count,
-                       struct json_text *found)
+/* Most of a trace passes through here. Flattened, the copy of the stream lives in registers. */
+__attribute__((flatten)) bool json_take_members(struct json_stream *json, const char *const *keys,
+                                                size_t count, struct json_text *found)
 {
     memset(found, 0, count * sizeof *found);
-    if (!json_enter_object(json))
-        return false;
-    while (json_next_member(json)) {
+    struct json_stream walk = *json;
+    const bool is_object = json_enter_object(&walk);
+    while (is_object && json_next_member(&walk)) {
+        const struct json_text value = json_take(&walk);
         for (size_t i = 0; i < count; i++) {
-            if (keys[i][0] == json->key.at[1] && is_key(json->key, keys[i])) {
-                found[i] = json_take(json);
+            if (keys[i][0] == walk.key.at[1] && is_key(walk.key, keys[i])) {
+                found[i] = value;
                 break;
             }
         }
     }
-    return !json->fault;
+    *json = walk;
+    return is_object && !walk.fault;
 }

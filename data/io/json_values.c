@@ -142,6 +142,9 @@ double json_double(struct json_text text)
     struct decimal decimal;
     if (!read_decimal(text, &decimal))
         return NAN;
+    uint64_t whole = 0;
+    if (magnitude_of(&decimal, 0, &whole))
+        return decimal.is_negative ? -(double)whole : (double)whole;
     text = unquoted(text);
     char copy[NUMBER_LENGTH_LIMIT + 1] = {0};
     memcpy(copy, text.at, text.size);

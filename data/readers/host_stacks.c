@@ -63,13 +63,15 @@ static uint32_t location_of(const struct host_stacks *stacks, uint32_t span)
 
 void host_stacks_graft(struct host_stacks *stacks, uint32_t span, uint32_t caller)
 {
-    uint32_t depth = number_map_get(&stacks->depths, caller) + 1;
+    uint32_t depth = (caller < stacks->depths.count ? stacks->depths.at[caller] : 0) + 1;
     if (depth > HOST_STACK_DEPTH_LIMIT) {
         caller = stacks->profile->stacks.at[caller].parent;
         depth--;
     }
     const uint32_t stack = profile_stack(stacks->profile, caller, location_of(stacks, span));
-    *number_map_slot(&stacks->depths, stack) = depth;
+    while (stacks->depths.count <= stack)
+        VEC_PUSH(&stacks->depths, 0);
+    stacks->depths.at[stack] = depth;
     stacks->stacks[span - stacks->first_span] = stack;
 }
 
@@ -140,7 +142,7 @@ void host_stacks_close(struct host_stacks *stacks)
 {
     VEC_FREE(&stacks->order);
     VEC_FREE(&stacks->unknown);
-    number_map_free(&stacks->depths);
+    VEC_FREE(&stacks->depths);
     free(stacks->stacks);
 }
 

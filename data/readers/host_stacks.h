@@ -21,9 +21,9 @@ struct host_stacks {
     uint32_t (*locate)(void *context, uint32_t span);
     void *context;
 
-    index_list order;         /* the spans by track, then by start, callers first */
-    uint32_t *stacks;         /* of each span, once known */
-    struct number_map depths; /* of each stack */
+    index_list order;  /* the spans by track, then by start, callers first */
+    uint32_t *stacks;  /* of each span, once known */
+    index_list depths; /* of each stack */
     index_list unknown;
 };
 

@@ -35,8 +35,9 @@ static bool is_from_pytorch(const struct trace *trace, const struct event *event
 
 static enum role role_of(const struct trace *trace, const struct event *event)
 {
-    for (size_t i = 0; i < COUNT_OF(roles); i++)
-        if (json_equals(event->fields[FIELD_CATEGORY], roles[i].category))
+    const struct json_text category = event->fields[FIELD_CATEGORY];
+    for (size_t i = 0; json_is_string(category) && i < COUNT_OF(roles); i++)
+        if (category.at[1] == roles[i].category[0] && json_equals(category, roles[i].category))
             return roles[i].needs_pytorch && !is_from_pytorch(trace, event) ? ROLE_SPAN
                                                                             : roles[i].role;
     return ROLE_SPAN;
@@ -53,7 +54,9 @@ bool event_read(struct json_stream *json, struct event *event)
         return false;
     const struct json_text phase = event->fields[FIELD_PHASE];
     event->phase = json_is_string(phase) && phase.size == 3 ? phase.at[1] : '\0';
-    event->is_timed = json_microseconds_to_ns(event->fields[FIELD_TIME], &event->start) &&
+    /* A quarter of PyTorch's events are these arrows, which say no more than correlation ids. */
+    event->is_timed = !json_equals(event->fields[FIELD_CATEGORY], "ac2g") &&
+                      json_microseconds_to_ns(event->fields[FIELD_TIME], &event->start) &&
                       event->start < TIME_LIMIT && event->start > -TIME_LIMIT;
     event->start = event->is_timed ? event->start : 0;
     if (!json_microseconds_to_ns(event->fields[FIELD_DURATION], &event->duration) ||
@@ -109,9 +112,10 @@ static void add_span(struct trace *trace, const struct event *event, enum role r
                                                       : (double)event->duration / NS_PER_SECOND);
         return;
     }
-    const uint32_t span =
-        profile_add_span(profile, &(struct span){track, 0, kind, name, event->start,
-                                                 event->start + event->duration});
+    const struct span row = {track, .kind = kind, .start = event->start,
+                             .end = event->start + event->duration};
+    const uint32_t span = profile_add_span(profile, &row);
+    profile->spans.at[span].name = name; /* interned already, and this is the hot path */
     if (role == ROLE_CALL)
         link_span(&trace->calls, event, "correlation", span);
     else if (role == ROLE_OPERATOR || role == ROLE_RANGE)
