@@ -37,6 +37,15 @@ uint32_t marks_first_from(const mark_list *marks, int64_t time)
     return first_between(marks, 0, marks->count, time);
 }
 
+/* Quick when the answer is near `low`, as it is for a short interval or an empty cell. */
+static uint32_t first_onward(const mark_list *marks, uint32_t low, int64_t time)
+{
+    uint64_t stride = 1;
+    for (; stride <= marks->count - low && marks->at[low + stride - 1].start < time; stride *= 2)
+        low += (uint32_t)stride;
+    return first_between(marks, low, (uint32_t)MIN(low + stride - 1, marks->count), time);
+}
+
 int64_t strip_end(const struct strip *strip)
 {
     return strip->marks.count ? strip->marks.at[strip->marks.count - 1].end : INT64_MIN;
@@ -75,9 +84,8 @@ void strip_slices(const struct strip *strip, const int64_t *edges, uint32_t coun
 {
     const mark_list *marks = &strip->marks;
     uint32_t low = marks_first_from(marks, edges[0]);
-    const uint32_t limit = first_between(marks, low, marks->count, edges[count]);
     for (uint32_t i = 0; i < count; i++) {
-        const uint32_t high = first_between(marks, low, limit, edges[i + 1]);
+        const uint32_t high = first_onward(marks, low, edges[i + 1]);
         const uint32_t first = low - (low && marks->at[low - 1].end > edges[i]);
         slices[i] = (struct slice){covered_before(strip, high, edges[i + 1]) -
                                        covered_before(strip, low, edges[i]),
