@@ -8,7 +8,8 @@ enum {
     DETAIL_HEIGHT = 4,
     FEWEST_ROW_LINES = 7,
     LOWEST_PLOT = 2,
-    TALLEST_PLOT = 5,
+    TALLEST_PLOT = 7,
+    SPACED_PLOT = 4, /* from this height on, its top line is left empty */
     NARROW_WIDTH = 64,
 };
 
@@ -131,8 +132,9 @@ static void draw_rows(struct graphics *graphics, struct canvas canvas)
             hidden_above = walker.line + walker.height;
             continue;
         }
-        y = (int)(walker.line - hidden_above);
-        const int height = (int)walker.height;
+        const int spacing = walker.height >= SPACED_PLOT;
+        y = (int)(walker.line - hidden_above) + spacing;
+        const int height = (int)walker.height - spacing;
         const int right = layout->label_width + columns + 1;
         const struct row_frame frame = {
             canvas_part(canvas, 0, y, layout->label_width - 1, height),

@@ -41,6 +41,7 @@ static int rank_of(const struct metric *metric)
 static void draw_figures(struct canvas inside, const struct profile *profile, const double *totals,
                          enum memory_level level, int y, int end)
 {
+    const int top = y;
     for (int rank = 0; rank <= 2; rank++) {
         for (uint32_t i = 1; i < profile->metrics.count && y < end; i++) {
             const struct metric *metric = &profile->metrics.at[i];
@@ -57,6 +58,8 @@ static void draw_figures(struct canvas inside, const struct profile *profile, co
                           figure.text, is_flagged ? "!" : "");
         }
     }
+    if (y == top)
+        canvas_text(inside, 0, y, ROLE_FAINT, "no figures");
 }
 
 /* `top` may lie above the canvas, when a page is scrolled. */

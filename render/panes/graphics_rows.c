@@ -193,7 +193,7 @@ static void draw_lane(const struct graphics *graphics, enum side side, const str
     canvas_put(canvas, (int)cursor, 0, ROLE_WARNING, U'╎');
     for (uint32_t x = 0; x < chart->columns; x++)
         draw_column(canvas, (int)x,
-                    x == cursor                   ? ROLE_WARNING
+                    x == cursor                   ? ROLE_STRONG
                     : is_outside(chart, range, x) ? ROLE_FAINT
                                                   : lane_role(lane),
                     cells[x].busy);
@@ -239,7 +239,7 @@ static void draw_plot(const struct graphics *graphics, enum side side, const str
     canvas_fill(canvas_part(frame->cells, (int)cursor, 0, 1, frame->cells.height), ROLE_WARNING,
                 U'╎');
     for (uint32_t x = 0; x < chart->columns; x++) {
-        const enum role role = x == cursor                   ? ROLE_WARNING
+        const enum role role = x == cursor                   ? ROLE_STRONG
                                : is_outside(chart, range, x) ? ROLE_FAINT
                                                              : series_role(row->index);
         /* A measured zero is a dot; what was not measured is blank. */
@@ -248,7 +248,7 @@ static void draw_plot(const struct graphics *graphics, enum side side, const str
         else if (high > low)
             draw_column(frame->cells, (int)x, role, (values[x] - low) / (high - low));
     }
-    canvas_printf(frame->label, 2, 1, ROLE_FAINT, "%s to %s",
+    canvas_printf(frame->label, 3, 1, ROLE_FAINT, "%s to %s",
                   low < 0 ? format_brief(unit, low).text : "0",
                   unit == UNIT_PERCENT && high == 100 ? "100%" : format_brief(unit, high).text);
     const bool is_measured = !isnan(values[cursor]);

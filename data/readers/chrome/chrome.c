@@ -147,6 +147,8 @@ static void trace_free(struct trace *trace)
     bytes_map_free(&trace->series);
     number_map_free(&trace->tasks);
     number_map_free(&trace->python_names);
+    number_map_free(&trace->python_rows);
+    VEC_FREE(&trace->span_names);
     text_free(&trace->buffer);
 }
 

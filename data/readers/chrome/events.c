@@ -103,8 +103,8 @@ static void add_span(struct trace *trace, const struct event *event, enum role r
     const uint32_t track = role == ROLE_DEVICE_RANGE
                                ? trace_stream_track(trace, event, absent, absent)
                                : trace_thread_track(trace, event);
-    if (role == ROLE_PYTHON && !number_map_get(&trace->python_names, (uintptr_t)name))
-        *number_map_slot(&trace->python_names, (uintptr_t)name) = python_location(profile, name);
+    if (role == ROLE_PYTHON)
+        name = trace_add_python_frame(trace, name);
     if (!event->is_timed || event->duration < 0) {
         if (role != ROLE_DEVICE_RANGE)
             host_time_add_untimed(profile, track, trace_location(trace, name, kind),

@@ -77,9 +77,33 @@ static struct frame parse_frame(struct profile *profile, const char *recorded)
     return frame_in_file(profile, close + 3, path, (uint32_t)strtoul(digits, NULL, 10));
 }
 
-uint32_t python_location(struct profile *profile, const char *recorded)
+/* A narrow block on the timeline shows only the start of a name, so the function comes first. */
+static const char *span_name(struct profile *profile, struct frame frame)
 {
-    const struct frame frame = parse_frame(profile, recorded);
+    static const char *const prefixes[] = {"<built-in method ", "<built-in function "};
+    const char *name = profile->functions.at[frame.function].name;
+    if (frame.file)
+        return profile_printf(profile, "%s (%s:%u)", name, profile->files.at[frame.file].path,
+                              frame.line);
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
+        if (string_starts_with(name, prefixes[i]) && string_ends_with(name, ">")) {
+            const char *rest = name + strlen(prefixes[i]);
+            return profile_printf(profile, "%.*s (built-in)", (int)strlen(rest) - 1, rest);
+        }
+    }
+    return name;
+}
+
+const char *trace_add_python_frame(struct trace *trace, const char *recorded)
+{
+    uint32_t *row = number_map_slot(&trace->python_rows, (uintptr_t)recorded);
+    if (*row)
+        return trace->span_names.at[*row - 1];
+    const struct frame frame = parse_frame(trace->profile, recorded);
+    const char *name = span_name(trace->profile, frame);
+    *row = VEC_PUSH(&trace->span_names, name) + 1;
     /* The line is that of the `def`, not the one that was running. */
-    return profile_frame_location(profile, frame, frame.line ? LINE_WHOLE_KERNEL : LINE_EXACT);
+    *number_map_slot(&trace->python_names, (uintptr_t)name) =
+        profile_frame_location(trace->profile, frame, frame.line ? LINE_WHOLE_KERNEL : LINE_EXACT);
+    return name;
 }

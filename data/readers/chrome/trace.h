@@ -110,8 +110,10 @@ struct trace {
     flow_list forward_operators; /* the two ends of PyTorch's fwdbwd flows */
     flow_list backward_operators;
     struct number_map tasks;        /* by recorded name */
-    struct number_map python_names; /* the locations of Python frames, by recorded name */
-    struct bytes_map series;        /* counted from 1 */
+    struct number_map python_names; /* the locations of Python frames, by span name */
+    struct number_map python_rows;  /* in `span_names`, by recorded name, counted from 1 */
+    string_list span_names;
+    struct bytes_map series; /* counted from 1 */
     VEC(struct known_command) intel_commands;
     struct number_map intel_command_rows; /* by recorded name, counted from 1 */
     uint32_t registers_metric;
@@ -169,7 +171,8 @@ void trace_add_counter(struct trace *trace, const struct event *event);
 void trace_add_memory_event(struct trace *trace, const struct event *event);
 
 /* python.c */
-uint32_t python_location(struct profile *profile, const char *recorded);
+/* The name for the frame's span, by which `python_names` then has its location. */
+const char *trace_add_python_frame(struct trace *trace, const char *recorded);
 
 /* stacks.c */
 uint32_t trace_location(struct trace *trace, const char *name, enum span_kind kind);
