@@ -169,16 +169,10 @@ static enum role lane_role(const struct lane *lane)
     return lane ? roles[lane->kind] : ROLE_HOT;
 }
 
-/* The name stands in reverse video inside the block, which then looks whole. */
 static void name_block(struct canvas block, enum role role, const char *name)
 {
-    const struct canvas inside = canvas_part(block, 1, 0, block.width - 1, 1);
-    const int end = canvas_text(inside, 0, 0, role, name);
-    canvas_select(canvas_part(inside, 0, 0, end, 1));
-    canvas_put(block, 0, 0, role, U'▏');
-    canvas_select(canvas_part(block, 0, 0, 1, 1));
-    if (block.screen->is_ascii)
-        canvas_put(block, 0, 0, role, '[');
+    canvas_put(block, 0, 0, role, block.screen->is_ascii ? '[' : U'█');
+    canvas_text(block, 1, 0, role, name);
 }
 
 static void draw_lane(const struct graphics *graphics, enum side side, const struct chart_row *row,

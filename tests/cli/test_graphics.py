@@ -36,8 +36,8 @@ class Drawing(unittest.TestCase):
 
     def test_kernels_that_overlap_on_one_stream_are_both_drawn(self):
         text = pane(saved([kernel(0, 10, "first"), kernel(8, 12, "second")]))
-        self.assertRegex(cells(text, "GPU 0"), r"^▏first█+[▁-▇] +$")
-        self.assertRegex(cells(text, "level 2"), r"^ {19}[▁-▇]▏second█+$")
+        self.assertRegex(cells(text, "GPU 0"), r"^█first█+[▁-▇] +$")
+        self.assertRegex(cells(text, "level 2"), r"^ {19}[▁-▇]█second█+$")
 
     def test_an_untimed_kernel_is_counted_but_the_others_fill_the_view(self):
         text = pane(saved([kernel(0, 0, "lost"), kernel(EPOCH, 10), kernel(EPOCH + 10, 10)]))
@@ -62,7 +62,7 @@ class Drawing(unittest.TestCase):
     def test_a_comparison_has_both_runs_on_one_axis(self):
         before, after = saved([kernel(0, 100, "work")]), saved([kernel(0, 50, "work")])
         text = hotpane("diff", before, after, "--keys", "5", "--size", "80x24", "--dump").stdout
-        drawn = [line.ljust(80)[17:66].rstrip() for line in text.splitlines() if "▏work" in line]
+        drawn = [line.ljust(80)[17:66].rstrip() for line in text.splitlines() if "█work" in line]
         self.assertEqual([len(cells) for cells in drawn], [25, 49])
 
 
@@ -76,7 +76,7 @@ class Keys(unittest.TestCase):
     def test_zooming_reaches_one_launch_of_many(self):
         trace = saved([kernel(1000 * i, 1, f"k{i}") for i in range(500)] +
                       [kernel(77_500, 2, "needle")])
-        self.assertRegex(cells(pane(trace, "z"), "GPU 0"), r"▏needle█{25}")
+        self.assertRegex(cells(pane(trace, "z"), "GPU 0"), r"█needle█{25}")
         self.assertEqual(pane(trace, "+++..,--0").splitlines()[3], pane(trace).splitlines()[3])
 
     def test_the_longest_gap_names_what_the_host_did(self):
