@@ -1,5 +1,7 @@
 #include "data/store/blocks.h"
 
+#include <math.h>
+
 enum {
     FIELD_LIMIT = 16,
     NUMBER_SIZE_LIMIT = 10,
@@ -7,7 +9,12 @@ enum {
     COMPRESSION_LEVEL = 3,
 };
 
-#define EXPONENT_BITS UINT64_C(0x7ff0000000000000)
+static bool is_fit_real(const struct field *field, uint64_t bits)
+{
+    double real;
+    memcpy(&real, &bits, sizeof real);
+    return isfinite(real) || (field->may_be_absent && isnan(real));
+}
 
 /* Similar reals differ in their first bytes and round ones end in zeroes, hence the swap. */
 static uint64_t difference(const struct field *field, uint64_t value, uint64_t before)
@@ -119,7 +126,7 @@ decode_values(const struct block_coder *coder, const struct field field, size_t 
             field_set_text(&field, row, coder->strings.at[value]);
             continue;
         }
-        if (field.kind == FIELD_REAL ? (value & EXPONENT_BITS) == EXPONENT_BITS
+        if (field.kind == FIELD_REAL ? !is_fit_real(&field, value)
                                      : (int64_t)value < field.least || (int64_t)value > field.most)
             return false;
         field_set(&field, row, (int64_t)value);

@@ -189,7 +189,7 @@ static const struct field series[] = {
 static const struct field points[] = {
     {OF(packed_point, series), FIELD_REFERENCE, TABLE_SERIES},
     {AS("time", packed_point, point.time), TIME},
-    {AS("value", packed_point, point.value), FIELD_REAL},
+    {AS("value", packed_point, point.value), FIELD_REAL, .may_be_absent = true},
 };
 
 static const struct field facts[] = {

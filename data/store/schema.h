@@ -112,6 +112,7 @@ struct field {
     enum pack_table target;
     int64_t least;
     int64_t most;
+    bool may_be_absent; /* for a real in a block: NAN is allowed */
 };
 
 struct table_layout {
