@@ -6,7 +6,8 @@ import subprocess
 import unittest
 from pathlib import Path
 
-from support import (FIXTURES, HOTPANE, ROOT, SANITIZED, environment, hotpane, hotspots, new_directory, require)
+from support import (FIXTURES, HOTPANE, ROOT, SANITIZED, environment, hotpane, hotspots, new_directory, require,
+                     screen)
 
 BUILD = Path(HOTPANE).parent
 STALLS = FIXTURES / "unitrace" / "stall-2.3.csv"
@@ -59,6 +60,11 @@ class Configuration(unittest.TestCase):
         self.assertEqual(re.findall(r"hotpane/config: line (\d)", done.stderr), ["1", "2", "3", "4"])
         self.assertIn("variants.h", done.stdout)
 
+    def test_a_switch_holds_until_the_command_line_undoes_it(self):
+        env = {"HOME": self.home_with("ascii = yes\n")}
+        self.assertTrue(screen("demo", env=env).isascii())
+        self.assertFalse(screen("demo", "--no-ascii", env=env).isascii())
+
     def test_a_folder_in_its_place_is_ignored(self):
         home = new_directory()
         (home / ".config" / "hotpane" / "config").mkdir(parents=True)
@@ -75,6 +81,7 @@ class Manual(unittest.TestCase):
         self.assertEqual(done.stderr, "")
         for option in listed_options():
             self.assertRegex(done.stdout, rf"\n +(-\w, )?{option}\b")
+        self.assertRegex(done.stdout, r"(?s)\nKEYS\n.*\n +H\s+[^\n]*hottest")
 
     def check_completion(self, complete):
         folder = new_directory()

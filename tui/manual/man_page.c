@@ -1,6 +1,8 @@
 #include "data/readers/reader.h"
 #include "tui/config.h"
+#include "tui/keys.h"
 #include "tui/manual/manual.h"
+#include "tui/viewer.h"
 
 /* As plain text, whatever it starts with. */
 static void put_text(const char *text)
@@ -74,6 +76,28 @@ static void put_options(struct arena *arena)
     }
 }
 
+static void put_bindings(const char *title, const struct binding *bindings)
+{
+    if (!bindings || !bindings->keys)
+        return;
+    printf(".SS %s\n", title);
+    for (const struct binding *binding = bindings; binding->keys; binding++) {
+        struct text keys = {0};
+        keys_describe(&keys, binding->keys);
+        if (binding->help)
+            put_entry(text_string(&keys), NULL, binding->help);
+        text_free(&keys);
+    }
+}
+
+static void put_keys(void)
+{
+    puts(".SH KEYS");
+    put_bindings("In every pane", shared_bindings);
+    for (size_t i = 0; i < PANE_COUNT; i++)
+        put_bindings(panes[i]->title, panes[i]->bindings);
+}
+
 static void put_description(void)
 {
     puts(".TH HOTPANE 1 \"\" \"hotpane " HOTPANE_VERSION "\" \"User Commands\"\n"
@@ -119,6 +143,7 @@ void write_man_page(void)
     put_description();
     put_commands(&arena);
     put_options(&arena);
+    put_keys();
     put_configuration();
     puts(".SH EXIT STATUS");
     put_entry("0", NULL, "Done, also with findings, and for a result that holds nothing.");
