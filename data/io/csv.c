@@ -39,8 +39,9 @@ bool csv_name_is(const char *name, const char *wanted)
 {
     while (!name_matches(name, wanted)) {
         wanted = strchr(wanted, '|');
-        if (!wanted++)
+        if (!wanted)
             return false;
+        wanted++;
     }
     return true;
 }

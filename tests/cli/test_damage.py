@@ -52,7 +52,8 @@ def change_columns(content, chance):
     with closing(sqlite3.connect(path, isolation_level=None)) as database:
         database.execute("PRAGMA synchronous = OFF")
         columns = database.execute("SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c"
-                                   " WHERE t.type = 'table' AND NOT c.pk").fetchall()
+                                   " WHERE t.type = 'table' AND NOT c.pk"
+                                   " AND t.sql NOT LIKE '%WITHOUT ROWID%'").fetchall()
         for table, column in chance.sample(columns, 6):
             database.execute(f'UPDATE OR IGNORE "{table}" SET "{column}" = {chance.choice(SQL_VALUES)}'
                              f" WHERE rowid % {chance.randint(1, 2)} = 0")
