@@ -1,6 +1,5 @@
 #include "model/costs.h"
 
-#include "model/digest.h"
 #include "model/place.h"
 #include "model/totals.h"
 
@@ -216,6 +215,7 @@ static inline struct cost sample_cost(const struct stream *stream, const struct 
                          profile->tasks.at[sample->task].function,
                          profile->launches.at[sample->launch].stack),
         .leaf = profile->stacks.at[sample->stack].location,
+        .sample = sample,
         .stack = sample->stack,
         .track = sample->track,
         .task = sample->task,
@@ -293,8 +293,8 @@ static void stream_samples(struct stream *stream)
     }
 }
 
-static void stream_costs(const struct profile *profile, const struct scope *scope, bool by_code,
-                         struct sample_range samples, cost_visitor *visit, void *context)
+void costs_each_of(const struct profile *profile, const struct scope *scope, bool by_code,
+                   struct sample_range samples, cost_visitor *visit, void *context)
 {
     struct stream stream = {profile, scope, visit, context, by_code || scope_filters_code(scope),
                             samples};
@@ -321,7 +321,7 @@ void costs_each(const struct profile *profile, const struct scope *scope, bool b
                 cost_visitor *visit, void *context)
 {
     const struct sample_range samples = {profile->samples.at, profile->samples.count};
-    stream_costs(profile, scope, by_code, samples, visit, context);
+    costs_each_of(profile, scope, by_code, samples, visit, context);
 }
 
 static bool is_track_key(enum group_key key)
@@ -342,9 +342,9 @@ void costs_each_summed(const struct profile *profile, const struct scope *scope,
     if (scope->range.is_set || (by_code && (by_track || scope->stack_mode == STACKS_USER_ONLY)))
         costs_each(profile, scope, by_code, visit, context);
     else
-        stream_costs(profile, scope, by_code,
-                     digest_rows(profile, by_code ? DIGEST_BY_CODE : DIGEST_BY_TRACK), visit,
-                     context);
+        costs_each_of(profile, scope, by_code,
+                      digest_rows(profile, by_code ? DIGEST_BY_CODE : DIGEST_BY_TRACK), visit,
+                      context);
 }
 
 void cost_add(const struct profile *profile, const struct cost *cost, double *totals)

@@ -3,12 +3,14 @@
 #ifndef HOTPANE_MODEL_COSTS_H
 #define HOTPANE_MODEL_COSTS_H
 
+#include "model/digest.h"
 #include "model/walk.h"
 
 struct cost {
-    struct walk at; /* the frame that is charged */
-    uint32_t leaf;  /* the location that was running */
-    uint32_t stack; /* as recorded; none for a launch */
+    struct walk at;              /* the frame that is charged */
+    uint32_t leaf;               /* the location that was running */
+    const struct sample *sample; /* NULL for a launch */
+    uint32_t stack;              /* as recorded; none for a launch */
     uint32_t track;
     uint32_t task;
     uint32_t launch;
@@ -25,9 +27,12 @@ typedef void cost_visitor(void *context, const struct cost *cost);
  * any. Otherwise it yields all its metrics. */
 void costs_each(const struct profile *profile, const struct scope *scope, bool by_code,
                 cost_visitor *visit, void *context);
-/* The same, much faster, for a visitor that adds costs up by these keys and looks at no callers:
- * samples that neither the keys nor the scope tell apart may come as one cost. With a key of code,
- * they also have the same location and gaps. */
+/* The same for other samples than the profile's own. */
+void costs_each_of(const struct profile *profile, const struct scope *scope, bool by_code,
+                   struct sample_range samples, cost_visitor *visit, void *context);
+/* Like costs_each, but much faster, for a visitor that adds costs up by these keys and looks at no
+ * callers: samples that neither the keys nor the scope tell apart may come as one cost. With a key
+ * of code, they also have the same location and gaps. */
 void costs_each_summed(const struct profile *profile, const struct scope *scope,
                        const struct grouping *grouping, cost_visitor *visit, void *context);
 

@@ -15,6 +15,8 @@ struct digest {
     uint32_t sample_count;
     sample_list rows[DIGEST_KINDS]; /* empty if it was not worth keeping */
     index_list code_row_of;         /* by sample */
+    bool has_tried_paths;
+    struct path_list paths;
 };
 
 /* What a sample must share with a row besides its key. */
@@ -188,6 +190,8 @@ static void release_digest(void *resource)
     for (enum digest_kind kind = 0; kind < DIGEST_KINDS; kind++)
         VEC_FREE(&digest->rows[kind]);
     VEC_FREE(&digest->code_row_of);
+    VEC_FREE(&digest->paths.samples);
+    VEC_FREE(&digest->paths.ends);
 }
 
 static bool is_current(const struct profile *profile)
@@ -207,6 +211,7 @@ void digest_build(struct profile *profile)
     for (enum digest_kind kind = 0; kind < DIGEST_KINDS; kind++)
         build_rows(profile, kind, &profile->digest->rows[kind]);
     profile->digest->is_current = true;
+    profile->digest->has_tried_paths = false;
     profile->digest->sample_count = profile->samples.count;
 }
 
@@ -228,4 +233,76 @@ const uint32_t *digest_code_rows(const struct profile *profile)
     return is_current(profile) && profile->digest->rows[DIGEST_BY_CODE].count
                ? profile->digest->code_row_of.at
                : NULL;
+}
+
+static bool has_plain_samples(const struct profile *profile)
+{
+    for (uint32_t i = 0; i < profile->samples.count; i++) {
+        const struct sample *sample = &profile->samples.at[i];
+        if (sample->task || (sample->charged && sample->charged != sample->stack))
+            return false;
+    }
+    return profile->launches.count <= 1;
+}
+
+/* A radix sort: each pass writes to few enough places to stay in the cache. */
+static void sort_by_callers(struct path_list *paths, uint32_t highest)
+{
+    enum {
+        DIGIT_BITS = 8,
+        DIGITS = 1 << DIGIT_BITS,
+    };
+    const uint32_t count = paths->samples.count;
+    struct path_sample *from = paths->samples.at;
+    struct path_sample *to = alloc_resize(NULL, paths->samples.capacity, sizeof *to);
+    for (uint32_t shift = 0; shift < 32 && highest >> shift; shift += DIGIT_BITS) {
+        uint32_t places[DIGITS + 1] = {0};
+        for (uint32_t i = 0; i < count; i++)
+            places[(from[i].callers >> shift) % DIGITS + 1]++;
+        for (uint32_t digit = 0; digit < DIGITS; digit++)
+            places[digit + 1] += places[digit];
+        for (uint32_t i = 0; i < count; i++)
+            to[places[(from[i].callers >> shift) % DIGITS]++] = from[i];
+        paths->samples.at = to;
+        to = from;
+        from = paths->samples.at;
+    }
+    free(to);
+}
+
+static void list_paths(const struct profile *profile, struct path_list *paths)
+{
+    const struct sample *samples = profile->samples.at;
+    VEC_RESERVE(&paths->samples, profile->samples.count);
+    /* Two loops, since misses overlap only in a short one. */
+    for (uint32_t i = 0; i < profile->samples.count; i++) {
+        const struct stack stack = profile->stacks.at[samples[i].stack];
+        paths->samples.at[i] =
+            (struct path_sample){stack.parent, stack.location, samples[i].values};
+    }
+    paths->samples.count = profile->samples.count;
+    struct number_map ends = {0};
+    for (uint32_t i = 0; i < profile->samples.count; i++) {
+        uint32_t *end =
+            number_map_slot(&ends, pair_key(paths->samples.at[i].end, samples[i].track));
+        if (!*end)
+            *end = VEC_PUSH(&paths->ends, samples[i]) + 1;
+        paths->samples.at[i].end = *end - 1;
+    }
+    number_map_free(&ends);
+    sort_by_callers(paths, profile->stacks.count);
+}
+
+const struct path_list *digest_paths(const struct profile *profile)
+{
+    if (!is_current(profile))
+        return NULL;
+    struct path_list *paths = &profile->digest->paths;
+    if (!profile->digest->has_tried_paths) {
+        profile->digest->has_tried_paths = true;
+        paths->samples.count = paths->ends.count = 0;
+        if (has_plain_samples(profile))
+            list_paths(profile, paths);
+    }
+    return paths->samples.count ? paths : NULL;
 }

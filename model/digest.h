@@ -19,6 +19,19 @@ struct sample_range {
     uint32_t count;
 };
 
+/* A sample, by the stack of its callers and one of the `ends` of its list. */
+struct path_sample {
+    uint32_t callers;
+    uint32_t end;
+    struct values values;
+};
+
+/* Every sample, those with the same callers side by side, so that they add up with no table. */
+struct path_list {
+    VEC(struct path_sample) samples;
+    VEC(struct sample) ends; /* the first sample of each pair of a running location and a track */
+};
+
 /* Does nothing if the digests are up to date. */
 void digest_build(struct profile *profile);
 /* For a change to the samples or to the gaps of stacks. Rows being read stay readable. */
@@ -27,5 +40,7 @@ void digest_expire(struct profile *profile);
 struct sample_range digest_rows(const struct profile *profile, enum digest_kind kind);
 /* For each sample, its row in the digest by code; NULL if there is no such digest. */
 const uint32_t *digest_code_rows(const struct profile *profile);
+/* Made on first use. NULL if there is GPU code, or a sample is charged to another stack. */
+const struct path_list *digest_paths(const struct profile *profile);
 
 #endif
