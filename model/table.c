@@ -137,69 +137,10 @@ struct table *table_by(const struct profile *profile, const struct scope *scope,
     return table_query(profile, &(struct query){*scope, {{key}, 1}});
 }
 
-struct stack_amount {
-    uint32_t row;
-    struct heavy_stack stack;
-};
-
-struct stack_finder {
-    struct table *table;
-    struct number_map rows;
-    VEC(struct stack_amount) amounts;
-};
-
-static void weigh_stack(void *context, const struct cost *cost)
+uint32_t table_row_of(const struct table *table, const struct cost *cost)
 {
-    struct stack_finder *finder = context;
-    const struct table *table = finder->table;
     struct cost caller = *cost;
-    const uint32_t row =
-        climb(table, &caller) ? number_map_get(&table->ids, row_id(table, &caller)) : 0;
-    if (!row)
-        return;
-    /* Stacks that differ only in the innermost line are one stack. */
-    const struct walk *at = &cost->at;
-    const uint32_t key[] = {
-        row,         at->frame.function,
-        at->callers, at->kernel,
-        at->host,    profile_frame(table->profile, at->location, at->depth + 1).line};
-    uint32_t *index = number_map_slot(&finder->rows, hash_bytes(key, sizeof key));
-    if (!*index)
-        *index = VEC_PUSH(&finder->amounts, (struct stack_amount){row - 1, {*at, 0}}) + 1;
-    const double *totals = table->rows.at[row - 1].totals;
-    const uint32_t metric = totals_main_metric(table->profile, totals);
-    struct heavy_stack *stack = &finder->amounts.at[*index - 1].stack;
-    stack->amount += cost_amount(table->profile, cost, metric);
-    stack->share = stack->amount / totals_get(table->profile, totals, metric);
-}
-
-static void keep_if_heavy(struct heavy_stack *stacks, struct heavy_stack stack)
-{
-    for (uint32_t i = 0; i < HEAVIEST_STACK_COUNT; i++) {
-        if (stack.amount > stacks[i].amount) {
-            const struct heavy_stack displaced = stacks[i];
-            stacks[i] = stack;
-            stack = displaced;
-        }
-    }
-}
-
-void table_find_stacks(struct table *table)
-{
-    if (table->has_stacks)
-        return;
-    table->has_stacks = true;
-    struct stack_finder finder = {table};
-    costs_each(table->profile, &table->query.scope, grouping_is_by_code(&table->query.grouping),
-               weigh_stack, &finder);
-    for (uint32_t i = 0; i < finder.amounts.count; i++) {
-        struct row *row = &table->rows.at[finder.amounts.at[i].row];
-        if (!row->stacks)
-            row->stacks = arena_alloc(&table->arena, HEAVIEST_STACK_COUNT * sizeof *row->stacks);
-        keep_if_heavy(row->stacks, finder.amounts.at[i].stack);
-    }
-    number_map_free(&finder.rows);
-    VEC_FREE(&finder.amounts);
+    return climb(table, &caller) ? number_map_get(&table->ids, row_id(table, &caller)) : 0;
 }
 
 struct ranked_row {

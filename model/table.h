@@ -58,6 +58,8 @@ struct table {
 struct table *table_query(const struct profile *profile, const struct query *query);
 struct table *table_by(const struct profile *profile, const struct scope *scope,
                        enum group_key key);
+/* The row that a cost went into, counted from 1, until the rows are sorted; 0 if none. */
+uint32_t table_row_of(const struct table *table, const struct cost *cost);
 /* Finds the heaviest stacks of all rows at once. Call it before sorting the rows themselves. */
 void table_find_stacks(struct table *table);
 /* Heaviest first; rows without the metric last. */

@@ -4,13 +4,14 @@ import functools
 import statistics
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
-from measure import Cost
+from measure import Cost, median
 from terminal import viewer
 from workbench import INPUTS, ROOT, Workbench, corpus, program
 
 MILLION_SAMPLES = ("perf", 10)
-MILLION_LAUNCHES = ("unitrace", 84)
+MILLION_LAUNCHES = ("launches", 10)
 LARGE_TRACE = ("chrome", 20)
 
 
@@ -86,23 +87,31 @@ def packs(bench: Workbench) -> Lines:
                          "the original", bench.first_screen(result), 1 / 5)
 
 
+def key_cost(bench: Workbench, result: str | Path, setup: str, pressed: str, actions: int) -> Cost:
+    costs = []
+    with viewer([bench.hotpane, result], bench.home) as session:
+        session.cost_of(setup, 1)
+        for _ in range(bench.runs):
+            costs.append(session.cost_of(pressed, actions))
+    return median(costs)
+
+
 def keys(bench: Workbench) -> Lines:
-    actions = (("A cursor key", "2", ["j", "k"]), ("A timeline frame", "5++", ["l", "h"]))
-    for title, source in (("1M samples", MILLION_SAMPLES), ("1M launches", MILLION_LAUNCHES)):
-        for action, setup, pressed in actions:
-            yield Comparison(f"{action}, {title}",
-                             bench.per_key(bench.constructed(*source), setup, pressed, 3000),
-                             "the same on the demo", bench.per_key("demo", setup, pressed, 3000), 2)
+    actions = (("A cursor key", "2", "jjkk" * 10), ("A timeline frame", "5++", "lh+-" * 10))
+    for action, setup, pressed in actions:
+        on_demo = key_cost(bench, "demo", setup, pressed, len(pressed))
+        for title, source in (("1M samples", MILLION_SAMPLES), ("1M launches", MILLION_LAUNCHES)):
+            cost = key_cost(bench, bench.constructed(*source), setup, pressed, len(pressed))
+            yield Comparison(f"{action}, {title}", cost, "the same on the demo", on_demo, 2)
 
 
 def queries(bench: Workbench) -> Lines:
     result = bench.constructed(*MILLION_SAMPLES)
-    for action, pressed in QUERY_KEYS.items():
-        yield Comparison(f"{action}, 1M samples", bench.per_key(result, "2", pressed, 10),
+    actions = (("Regroup, by each of 8 keys in turn", "gj\r" * 7 + "gkkkkkkk\r", 8),
+               ("Sort", "s\r" * 2, 2), ("Filter, and clear the filter", "ff2\rF", 2))
+    for action, pressed, count in actions:
+        yield Comparison(f"{action}, 1M samples", key_cost(bench, result, "2", pressed, count),
                          "the load", bench.first_screen(result), 1 / 10)
-
-
-QUERY_KEYS = {"Regroup": [], "Sort": [], "Filter": []}
 
 
 def growth(name: str, bench: Workbench) -> Lines:

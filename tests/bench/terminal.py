@@ -48,7 +48,7 @@ class Session:
     def cpu_milliseconds(self) -> float:
         return int(Path(f"/proc/{self.pid}/schedstat").read_text().split()[0]) / 1e6
 
-    def cost_of(self, keys: list[str], actions: int) -> Cost:
+    def cost_of(self, keys: str, actions: int) -> Cost:
         """Per action. The wall time is that to the last byte of each answer."""
         before, waited = self.cpu_milliseconds(), 0.0
         for key in keys:
