@@ -6,8 +6,7 @@
 
 #include "data/samples/demo.h"
 #include "render/clean.h"
-
-bool vtune_style_report(struct report *report, const struct options *options) __attribute__((weak));
+#include "tui/vtune_style.h"
 
 void remark(const char *format, ...)
 {
@@ -133,11 +132,11 @@ static int run_report(const struct options *options, report_writer *write)
 static int write_named_report(struct report *report, const struct options *options)
 {
     const struct report_type *type = report_type_find(string_or(options->report_name, "summary"));
-    if (report->output.format != FORMAT_TEXT || type->write != report_summary)
+    if (report->output.format != FORMAT_TEXT || type->write != report_summary ||
+        options->is_vtune_style)
         warn_of_damage(options, report->study);
-    const bool is_written = options->is_vtune_style && vtune_style_report
-                                ? vtune_style_report(report, options)
-                                : type->write(report);
+    const bool is_written =
+        options->is_vtune_style ? vtune_style_report(report, options) : type->write(report);
     return is_written ? EXIT_DONE : fail(&report->error);
 }
 

@@ -16,8 +16,7 @@ static int draw_tab(const struct viewer *viewer, struct canvas row, int x, enum 
 {
     const bool is_current = viewer_current(viewer)->pane == panes[id];
     const int start = x;
-    if (!panes[id])
-        return x;
+
     x = canvas_printf(row, x, 0, ROLE_KEY, " %d ", id + 1);
     if (row.width >= 78 || is_current)
         x = canvas_printf(row, x, 0, is_current ? ROLE_STRONG : ROLE_PLAIN, "%s ",

@@ -48,8 +48,8 @@ void print_help(FILE *file)
     text_truncate(&list, 0);
     text_add(&list, "a file or folder, also compressed or archived, of:");
     for (size_t i = 0; i < reader_count; i++)
-        if (readers[i])
-            text_printf(&list, "%s %s", i ? "," : "", readers[i]->name);
+
+        text_printf(&list, "%s %s", i ? "," : "", readers[i]->name);
     clean_paragraph(file, "RESULT:  ", text_string(&list));
     fputs("\nScripts written for `vtune -report` and `vtune -collect` work with hotpane in its "
           "place.\n"

@@ -4,10 +4,6 @@
 #include "tui/remembered.h"
 #include "tui/signals.h"
 
-#pragma weak command_pack
-#pragma weak command_collect
-#pragma weak command_self_check
-
 static bool settle_results(struct options *options, struct error *error)
 {
     const bool reads_results = options->command != COMMAND_DEMO &&
@@ -38,8 +34,7 @@ static int run(const struct options *options)
         print_help(stdout);
     else if (options->wants_version)
         puts("hotpane " HOTPANE_VERSION);
-    else if (!commands[options->command])
-        return options->command == COMMAND_DIFF ? command_diff(options) : command_report(options);
+
     else
         return commands[options->command](options);
     return EXIT_DONE;

@@ -1,6 +1,6 @@
 #include "tui/options.h"
 
-void config_read(struct options *options) __attribute__((weak));
+#include "tui/config.h"
 
 struct parser {
     struct options *options;
@@ -133,8 +133,7 @@ static bool check_usage(const struct parser *parser)
 bool options_parse(struct options *options, int count, char *const *arguments, struct error *error)
 {
     *options = (struct options){.min_attributed = NAN, .fail_above = NAN};
-    if (config_read)
-        config_read(options);
+    config_read(options);
     struct parser parser = {options, arguments, count, 1, .error = error};
     bool is_valid = true;
     while (is_valid && parser.next < count) {

@@ -8,8 +8,6 @@ enum {
     HISTORY_LIMIT = 32
 };
 
-#pragma weak graphics_pane
-
 const struct pane *const panes[PANE_COUNT] = {&summary_pane, &bottom_up_pane, &top_down_pane,
                                               &source_pane,  &graphics_pane,  &diagnostics_pane};
 
@@ -97,8 +95,7 @@ static void push_view(struct viewer *viewer, const struct pane *pane, const stru
 
 void view_go(struct view *view, enum pane_id pane, const struct focus *focus)
 {
-    if (panes[pane])
-        push_view(view->viewer, panes[pane], &view->scope, focus);
+    push_view(view->viewer, panes[pane], &view->scope, focus);
 }
 
 void view_push_scope(struct view *view, const struct scope *scope)

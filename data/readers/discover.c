@@ -17,7 +17,7 @@ enum {
 static bool find_reader(const struct input *input, uint32_t *reader)
 {
     for (*reader = 0; *reader < reader_count; ++*reader)
-        if (readers[*reader] && readers[*reader]->recognises(input))
+        if (readers[*reader]->recognises(input))
             return true;
     return false;
 }
@@ -32,10 +32,22 @@ static void collect_children(struct discovery *discovery, const struct input *fo
     for (uint32_t i = 0; i < names.count && discovery->entries_seen++ < ENTRY_LIMIT; i++) {
         if (!load_progress(discovery->load, "Looking for results", 0, 0))
             break;
-        const struct input *opened =
-            names.at[i][0] == '.' ? NULL : input_open_near(profile, folder, names.at[i]);
-        if (!opened)
+        const char *path = path_join(&profile->arena, folder->path, names.at[i]);
+        struct stat status;
+        struct error error;
+        if (names.at[i][0] == '.' || stat(path, &status) != 0 ||
+            !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)))
             continue;
+        const struct input *opened = input_open(profile, path, &error);
+        if (!opened) {
+            const uint32_t gap = gap_open(profile, CAUSE_RANK_UNREADABLE,
+                                          path_join(&profile->arena, folder->name, names.at[i]));
+            gap_set_cause(profile, gap,
+                          "A file in the folder cannot be opened. If it is a result, the totals "
+                          "leave it out.");
+            gap_add_evidence(profile, gap, "%s", error.message);
+            continue;
+        }
         /* Named as the user sees it, not by its place in our temporary folder. */
         struct input *child = arena_alloc(&profile->arena, sizeof *child);
         *child = *opened;

@@ -1,15 +1,15 @@
 #include "data/readers/reader.h"
 
-extern const struct reader pack_reader __attribute__((weak));
-extern const struct reader vtune_reader __attribute__((weak));
-extern const struct reader ncu_reader __attribute__((weak));
-extern const struct reader perf_reader __attribute__((weak));
-extern const struct reader nsys_reader __attribute__((weak));
-extern const struct reader rocprof_reader __attribute__((weak));
-extern const struct reader unitrace_reader __attribute__((weak));
-extern const struct reader proton_reader __attribute__((weak));
-extern const struct reader chrome_reader __attribute__((weak));
-extern const struct reader vtune_report_reader __attribute__((weak));
+extern const struct reader pack_reader;
+extern const struct reader vtune_reader;
+extern const struct reader ncu_reader;
+extern const struct reader perf_reader;
+extern const struct reader nsys_reader;
+extern const struct reader rocprof_reader;
+extern const struct reader unitrace_reader;
+extern const struct reader proton_reader;
+extern const struct reader chrome_reader;
+extern const struct reader vtune_report_reader;
 
 /* Formats with a signature come first, and those that search free text last. */
 const struct reader *const readers[] = {

@@ -11,6 +11,7 @@ enum {
     PERCENT_WIDTH = 6,
     ROWS_MEASURED = 200,
     TEXT_WIDTH_LIMIT = 22,
+    CLIPPED_WIDTH_AT_LEAST = 14,
 };
 
 static const struct profile *profile_of(const struct columns *columns)
@@ -129,11 +130,12 @@ static int content_width(const struct columns *columns, const struct grid_column
         const int usual =
             metric->unit == UNIT_PERCENT ? PERCENT_WIDTH
             : metric->unit == UNIT_COUNT && metric->combine == COMBINE_SUM && widest < 6 ? 0
+            : metric->unit == UNIT_SECONDS                                               ? 8
                                                                                          : 9;
         return MAX(widest, usual) + (column->measure == MEASURE_CHANGE);
     }
     case COLUMN_SHARE:
-        return PERCENT_WIDTH + 1 + (room >= 110 ? 10 : 4);
+        return PERCENT_WIDTH + 1 + (room >= 110 ? 10 : 3);
     case COLUMN_CHANGE:
         return 9;
     case COLUMN_SLOWEST_RANK:
@@ -168,7 +170,11 @@ void columns_lay_out(struct columns *columns, int width, int wanted_name_width)
             continue;
         text_truncate(&title, 0);
         column_title(&title, columns, column);
-        const int content = content_width(columns, column, width);
+        int content = content_width(columns, column, width);
+        /* Words may lose their end at the screen's edge; a number never does. */
+        if ((column->kind == COLUMN_STALL || column->kind == COLUMN_MODULE) &&
+            width - 1 - x - GAP >= CLIPPED_WIDTH_AT_LEAST)
+            content = MIN(content, width - 1 - x - GAP);
         const int heading =
             MIN(clean_width(text_string(&title)), TEXT_WIDTH_LIMIT) + is_sorted_by(columns, column);
         if (columns->hidden_count || x + GAP + MAX(content, heading) >= width) {

@@ -13,7 +13,7 @@ enum {
     SOURCE_WIDTH_USEFUL = 96,
     COLUMN_LIMIT = 12,
     BANNER_LIMIT = 2,
-    SHARE_WIDTH = 9,
+    SHARE_WIDTH = 10,
 };
 
 enum line_column_kind {
@@ -92,7 +92,7 @@ static struct layout lay_out(const struct source_page *page, int width)
     if (has_stalls)
         offer(&layout, (struct line_column){LINE_STALL_MIX, main, "Stalls", 8});
     if (listing->has_callee_cost)
-        offer(&layout, (struct line_column){LINE_INCLUSIVE, main, "+Callees", 8});
+        offer(&layout, (struct line_column){LINE_INCLUSIVE, main, "+Callees", 9});
     for (uint32_t i = 1; i < profile->metrics.count; i++) {
         const struct metric *metric = &profile->metrics.at[i];
         const bool is_prominent = metric->prominence == SHOW_COLUMN ||
@@ -117,7 +117,7 @@ static void draw_cell(const struct source_page *page, struct canvas cell,
     const bool is_flagged = totals_is_flagged(page->profile, totals, column->metric);
     if (column->kind == LINE_INCLUSIVE ? line->inclusive > line->self * 1.001
                                        : column->kind == LINE_SHARE && share > 0) {
-        canvas_bar(cell, 0, 0, cell.width - 6, heat_role(share), share, false);
+        canvas_bar(cell, 0, 0, cell.width - 7, heat_role(share), share, false);
         canvas_text_right(cell, cell.width, 0, share >= 0.05 ? heat_role(share) : ROLE_PLAIN,
                           format_amount(UNIT_PERCENT, 100 * share).text);
     } else if (column->kind == LINE_VALUE && totals) {
@@ -267,7 +267,10 @@ static void write_banners(const struct source_page *page, struct pen *pen)
                          : "Each figure is a whole kernel or function, at its definition.",
                      "w why");
     if (page->file && !page->text.count)
-        write_banner(pen, arena_printf(&arena, "No text for %s.", file->path), "w why");
+        write_banner(pen,
+                     arena_printf(&arena, "The text of %s is not here; its lines and costs are.",
+                                  path_base(file->path)),
+                     "w why");
     for (uint32_t i = 0, shown = 0; i < listing->findings->list.count && shown < BANNER_LIMIT;
          i++) {
         const struct finding *finding = &listing->findings->list.at[i];

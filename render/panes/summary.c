@@ -14,7 +14,7 @@ enum {
     FINDINGS_SHOWN = 4,
     ADVICE_SHOWN = 3,
     NOTES_SHOWN = 12,
-    FACT_LABEL_WIDTH = 18,
+    FACT_LABEL_WIDTH = 20,
 };
 
 struct writer {
@@ -66,7 +66,8 @@ static void write_hottest_line(struct writer *writer)
         frame.line <= text->count ? line_trim(text->at[frame.line - 1]) : (struct line){0};
     if (line.length)
         canvas_bytes(room, pen->x + 3, pen->y, ROLE_PLAIN, line.start, line.length);
-    else if (frame.function)
+    else if (frame.function &&
+             writer->profile->locations.at[summary->line.location].meaning != LINE_LAUNCH_SITE)
         canvas_printf(room, pen->x + 3, pen->y, ROLE_FAINT, "in %s",
                       study_short_name(summary->study, AFTER,
                                        writer->profile->functions.at[frame.function].name));

@@ -8,8 +8,6 @@ enum {
     TEXT_ROW_LIMIT = 30
 };
 
-bool report_counters(struct report *report) __attribute__((weak));
-
 const struct report_type report_types[] = {
     {"summary", "the verdict, the hottest code and the run's facts", report_summary},
     {"hotspots", "self cost by kernel, function, line or another key", report_hotspots},

@@ -45,6 +45,10 @@ static void selection(struct view *view, struct focus *focus)
         focus_add(view->viewer, focus, node_side(node), node_place(node), node->key);
     if (link.kind == LINK_LINE)
         focus_on_line(view->viewer, focus, &summary->line);
+    /* A host line launches many kernels, and its share is that of them all. */
+    if (link.kind == LINK_LINE &&
+        view_profile(view)->locations.at[summary->line.location].meaning == LINE_LAUNCH_SITE)
+        focus->task = focus->function = focus->keys[BY_TASK] = focus->keys[BY_FUNCTION] = NULL;
     if (link.kind == LINK_FINDING)
         focus->finding = viewer_keep(view->viewer, summary->findings->list.at[link.index].gap->id);
 }
