@@ -2,17 +2,19 @@
 
 import functools
 import statistics
+import subprocess
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from measure import Cost, median
+from measure import Cost, environment, median
 from terminal import viewer
 from workbench import INPUTS, ROOT, Workbench, corpus, program
 
 MILLION_SAMPLES = ("perf", 10)
 MILLION_LAUNCHES = ("launches", 10)
 LARGE_TRACE = ("chrome", 20)
+PANES = {"2": "Bottom-up", "5": "Graphics"}
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,11 @@ def packs(bench: Workbench) -> Lines:
 
 
 def key_cost(bench: Workbench, result: str | Path, setup: str, pressed: str, actions: int) -> Cost:
+    """`setup` starts with the key of a pane."""
+    screen = subprocess.run([bench.hotpane, result, "--keys", setup, "--dump"], check=True, text=True,
+                            stdout=subprocess.PIPE, env=environment(bench.home)).stdout
+    if PANES[setup[0]] not in screen.splitlines()[1]:
+        raise RuntimeError(f"{result}: the keys {setup} do not open {PANES[setup[0]]}")
     costs = []
     with viewer([bench.hotpane, result], bench.home) as session:
         session.cost_of(setup, 1)
@@ -97,7 +104,7 @@ def key_cost(bench: Workbench, result: str | Path, setup: str, pressed: str, act
 
 
 def keys(bench: Workbench) -> Lines:
-    actions = (("A cursor key", "2", "jjkk" * 10), ("A timeline frame", "5++", "lh+-" * 10))
+    actions = (("A cursor key", "2", "jjkk" * 10), ("A timeline frame", "5++", ".,+-" * 10))
     for action, setup, pressed in actions:
         on_demo = key_cost(bench, "demo", setup, pressed, len(pressed))
         for title, source in (("1M samples", MILLION_SAMPLES), ("1M launches", MILLION_LAUNCHES)):

@@ -80,7 +80,7 @@ static void agrees_for_each_key_and_filter(void **unused)
     assert_non_null(digest_paths(profile));
     const enum group_key keys[] = {BY_FUNCTION, BY_SOURCE_LINE, BY_SOURCE_FILE, BY_THREAD, BY_RANK};
     const struct scope scopes[] = {
-        {0},
+        {.filter_count = 0},
         {.filters = {{BY_FUNCTION, MATCH_NAME, "f2"}}, .filter_count = 1},
         {.filters = {{BY_THREAD, MATCH_NAME, "1", .is_negated = true}}, .filter_count = 1},
     };
