@@ -43,7 +43,7 @@ STRIPPED = ("perf.data",)
 GALLERY = {
     "summary": Shot(DEMO, rows=28),
     "bottom-up": Shot(DEMO, "2l"),
-    "top-down": Shot(DEMO, "3uj"),
+    "top-down": Shot(DEMO, "3ul"),
     "source": Shot(DEMO, "<Enter>"),
     "assembly": Shot(DEMO, "<Enter>a"),
     "graphics": Shot(TRAINING, "5", rows=22),
@@ -52,7 +52,7 @@ GALLERY = {
     "light": Shot(DEMO, "2jj<Enter>", is_light=True),
 }
 # Each frame's further keys, and the seconds for which it stays.
-DRILL_DOWN = (("", 3.0), ("2", 2.0), ("l", 1.5), ("<Enter>", 3.0), ("i", 2.0), ("ia", 3.5))
+DRILL_DOWN = (("", 3.0), ("2", 2.0), ("l", 1.5), ("<Enter>", 3.0), ("a", 3.5))
 
 
 class Camera:
