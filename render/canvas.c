@@ -108,8 +108,13 @@ void canvas_fill(struct canvas canvas, enum role role, uint32_t character)
 void canvas_select(struct canvas canvas)
 {
     for (int y = 0; y < canvas.height; y++)
-        for (int x = 0; x < canvas.width; x++)
-            cell_at(canvas, x, y)->is_selected = true;
+        for (int x = 0; x < canvas.width; x++) {
+            /* The empty side of a bar's last cell would be a hole in the selection. */
+            struct cell *cell = cell_at(canvas, x, y);
+            if (cell->character >= U'▉' && cell->character <= U'▏')
+                cell->character = cell->character <= U'▌' ? U'█' : ' ';
+            cell->is_selected = true;
+        }
 }
 
 int canvas_bytes(struct canvas canvas, int x, int y, enum role role, const char *text, size_t size)
@@ -168,10 +173,11 @@ void canvas_bar(struct canvas canvas, int x, int y, int width, enum role role, d
     static const uint_least32_t parts[] = U" ▏▎▍▌▋▊▉█";
     int eighths = share > 0 ? MAX((int)lround(fmin(share, 1) * width * 8), 1) : 0;
     for (int i = 0; i < width; i++, eighths -= 8) {
-        if (eighths > 0)
+        if (has_track)
+            canvas_put(canvas, x + i, y, eighths >= 4 ? role : ROLE_FAINT,
+                       eighths >= 4 ? U'━' : U'─');
+        else if (eighths > 0)
             canvas_put(canvas, x + i, y, role, parts[MIN(eighths, 8)]);
-        else if (has_track)
-            canvas_put(canvas, x + i, y, ROLE_FAINT, canvas.screen->is_ascii ? ' ' : U'░');
     }
 }
 

@@ -53,7 +53,8 @@ int canvas_printf(struct canvas canvas, int x, int y, enum role role, const char
 void canvas_text_right(struct canvas canvas, int right, int y, enum role role, const char *text);
 /* Fits a name in `width` cells by cutting its middle, since both ends tell names apart. */
 int canvas_name(struct canvas canvas, int x, int y, int width, enum role role, const char *name);
-/* A bar in eighths of a cell; any share above 0 shows. A track shades the rest. */
+/* A bar in eighths of a cell; any share above 0 shows. With a track it is a gauge: a line, thick as
+ * far as the share. */
 void canvas_bar(struct canvas canvas, int x, int y, int width, enum role role, double share,
                 bool has_track);
 /* A horizontal rule, with a title if it is not NULL. */

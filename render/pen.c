@@ -29,13 +29,26 @@ void pen_newline(struct pen *pen)
     pen->y++;
 }
 
+/* Ends the line before a command that it would break, so that the command starts the next. */
+static const char *keep_command_whole(const char *start, const char *end, bool is_command)
+{
+    const char *opening = NULL;
+    for (const char *at = start; at < end; at++) {
+        if (*at == '`') {
+            is_command ^= true;
+            opening = at;
+        }
+    }
+    return is_command && opening && opening > start && opening[-1] == ' ' && *end ? opening : end;
+}
+
 void pen_paragraph(struct pen *pen, enum role role, const char *text)
 {
     const int left = pen->x;
     const int width = MAX(MIN(pen->canvas.width - left - 1, READABLE_WIDTH), 8);
     bool is_command = false;
     while (text && *text) {
-        const char *end = text + wrap_length(text, width);
+        const char *end = keep_command_whole(text, text + wrap_length(text, width), is_command);
         for (int x = left; text < end;) {
             const char *tick = memchr(text, '`', (size_t)(end - text));
             const size_t size = (size_t)((tick ? tick : end) - text);
@@ -46,6 +59,8 @@ void pen_paragraph(struct pen *pen, enum role role, const char *text)
             text += size + (tick != NULL);
         }
         text += strspn(text, " \n");
+        if (*text && pen->y == pen->canvas.height - 1)
+            canvas_put(pen->canvas, pen->canvas.width - 1, pen->y, ROLE_FAINT, U'…');
         pen_newline(pen);
     }
 }

@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "render/clean.h"
+#include "render/panes/diagnostics.h"
 #include "tui/viewer.h"
 
 enum {
@@ -89,10 +90,7 @@ static void explain(struct view *view)
     struct table *table = table_by(profile, &scope, BY_RANK);
     struct findings *findings =
         findings_within(profile, &scope, totals_main_metric(profile, table->sum));
-    const struct finding *best = NULL;
-    for (uint32_t i = 0; i < findings->list.count; i++)
-        if (!best || findings->list.at[i].severity > best->severity)
-            best = &findings->list.at[i];
+    const struct finding *best = findings_gravest(findings);
     focus.finding = best ? viewer_keep(view->viewer, best->gap->id) : NULL;
     findings_free(findings);
     table_free(table);
@@ -111,7 +109,7 @@ void view_toggle_inlining(struct view *view)
                                  : "Inlined code is charged to its own lines.");
 }
 
-static void toggle_system_frames(struct view *view)
+void view_toggle_system_frames(struct view *view)
 {
     const bool folds = view->scope.stack_mode != STACKS_USER_ONLY;
     view->scope.stack_mode = folds ? STACKS_USER_ONLY : STACKS_AS_CHARGED;
@@ -257,7 +255,7 @@ const struct binding shared_bindings[] = {
     {"F", NULL, "Clear the filters and the time range", clear_filters},
     {"i", NULL, "Charge inlined code to its own lines, or to the call site", view_toggle_inlining},
     {"u", NULL, "Fold system and library frames into your code that called them",
-     toggle_system_frames},
+     view_toggle_system_frames},
     {"L", NULL, "Show each kernel's costs per launch", toggle_per_launch},
     {"y", NULL, "Copy the name, line or command to the terminal's clipboard", view_copy},
     {"Y", NULL, "Save the same to a file", ask_to_save},

@@ -23,6 +23,7 @@ struct focus {
     uint32_t launch;
     uint32_t location; /* an instruction, for the next view only */
     const char *finding;
+    bool wants_idle_gap; /* for the Graphics pane to start at the longest */
     bool row_key_is_set; /* the kind of row that is selected */
     enum group_key row_key;
 };
@@ -179,6 +180,7 @@ PRINTF_LIKE(2) void viewer_say(struct viewer *viewer, const char *format, ...);
 void view_ask_to_find(struct view *view);
 void view_copy(struct view *view);
 void view_toggle_inlining(struct view *view);
+void view_toggle_system_frames(struct view *view);
 
 /* Titles, labels and hints are copied. */
 void menu_open(struct viewer *viewer, const char *title, bool is_checklist,

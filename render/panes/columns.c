@@ -135,7 +135,7 @@ static int content_width(const struct columns *columns, const struct grid_column
         return MAX(widest, usual) + (column->measure == MEASURE_CHANGE);
     }
     case COLUMN_SHARE:
-        return PERCENT_WIDTH + 1 + (room >= 110 ? 10 : 3);
+        return PERCENT_WIDTH + 1 + (room >= 110 ? 10 : room >= 90 ? 4 : 2);
     case COLUMN_CHANGE:
         return 9;
     case COLUMN_SLOWEST_RANK:
@@ -232,7 +232,12 @@ void draw_change(struct canvas row, int right, const struct outline *outline,
     char text[64];
     snprintf(text, sizeof text, "%s%s", looks[change.kind].mark,
              format_change(change.percent).text);
-    canvas_text_right(row, right, 0, looks[change.kind].role, text);
+    /* Colour is for changes that matter to the row and to the total. */
+    const double total =
+        totals_get(outline->study->profiles[AFTER], outline_sum(outline, AFTER), metric);
+    const bool is_slight = fabs(node_value(outline, node, metric, MEASURE_CHANGE)) < 2e-3 * total ||
+                           fabs(change.percent) < 1;
+    canvas_text_right(row, right, 0, is_slight ? ROLE_FAINT : looks[change.kind].role, text);
 }
 
 static double share_of(const struct columns *columns, const struct node *node,

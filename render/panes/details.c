@@ -7,10 +7,18 @@
 
 enum {
     METRIC_CELL_WIDTH = 38,
+    BRIEF_CELL_WIDTH = 25,
     STALLS_LISTED = 32,
     FRAMES_LISTED = 200,
     LABEL_WIDTH = 11,
 };
+
+static enum role stall_role(const struct profile *profile, uint32_t metric, uint32_t rank)
+{
+    if (profile->metrics.at[metric].is_progress)
+        return ROLE_GOOD;
+    return rank ? ROLE_COLD : ROLE_WARM;
+}
 
 void draw_stall_mix(struct canvas row, int x, int width, const struct profile *profile,
                     const double *totals)
@@ -23,10 +31,7 @@ void draw_stall_mix(struct canvas row, int x, int width, const struct profile *p
         const int start = (int)lround(share * width);
         share += stalls[i].share;
         canvas_fill(canvas_part(row, x + start, 0, (int)lround(share * width) - start, 1),
-                    profile->metrics.at[stalls[i].metric].is_progress
-                        ? ROLE_FAINT
-                        : series_role(stalls[i].metric),
-                    shades[i]);
+                    stall_role(profile, stalls[i].metric, i), shades[i]);
     }
 }
 
@@ -59,28 +64,54 @@ void details_write_note(struct pen *pen, const struct note *note)
     pen_paragraph(pen, ROLE_PLAIN, note->text);
 }
 
-void details_write_metrics(struct pen *pen, const struct profile *profile, const double *totals,
-                           bool is_time_estimated)
+static void write_metric(struct pen *pen, struct study *study, const struct node *node,
+                         uint32_t index, int width)
 {
+    const enum side side = node_side(node);
+    const struct profile *profile = study->profiles[side];
+    const struct metric *metric = &profile->metrics.at[index];
+    const bool is_flagged = totals_is_flagged(profile, node_totals(node, side), index);
+    const double amount = totals_get(profile, node_totals(node, side), index);
+    const bool is_estimate = index == METRIC_GPU_TIME &&
+                             node->parent->branch->tables[side]->is_estimated &&
+                             !node->rows[side]->is_exact;
+    const double before = side == AFTER && node->rows[BEFORE]
+                              ? totals_get(study->profiles[BEFORE], node_totals(node, BEFORE),
+                                           study_metric(study, BEFORE, index))
+                              : NAN;
+    const bool has_changed = !isnan(before) && before != amount;
+    char value[128];
+    snprintf(
+        value, sizeof value, "%s%s%s%s%s", is_estimate ? "≈" : "",
+        has_changed ? format_brief(metric->unit, before).text : "", has_changed ? " → " : "",
+        (has_changed ? format_brief(metric->unit, amount) : format_amount(metric->unit, amount))
+            .text,
+        is_flagged ? "!" : " ");
+    if (pen->x + width > pen->canvas.width && pen->x > pen->margin)
+        pen_newline(pen);
+    canvas_name(pen->canvas, pen->x, pen->y, width - 3 - clean_width(value), ROLE_FAINT,
+                metric->title);
+    canvas_text_right(pen->canvas, pen->x + width - 2, pen->y,
+                      is_flagged ? ROLE_WARNING : ROLE_PLAIN, value);
+    pen->x += width;
+}
+
+/* Flowing across the page: the prominent metrics, or the others. */
+static void write_metrics(struct pen *pen, struct study *study, const struct node *node,
+                          bool are_prominent)
+{
+    const struct profile *profile = study->profiles[node_side(node)];
     const int room = pen->canvas.width - pen->margin;
-    const int width = room / MAX(room / METRIC_CELL_WIDTH, 1);
+    const int width =
+        room /
+        MAX(room / (study_compares(study) || !are_prominent ? METRIC_CELL_WIDTH : BRIEF_CELL_WIDTH),
+            1);
     for (uint32_t i = 1; i < profile->metrics.count; i++) {
         const struct metric *metric = &profile->metrics.at[i];
-        const double amount = totals_get(profile, totals, i);
-        const bool is_flagged = totals_is_flagged(profile, totals, i);
-        if (isnan(amount) || metric->is_stall || metric->prominence == SHOW_NEVER)
-            continue;
-        if (pen->x + width > pen->canvas.width && pen->x > pen->margin)
-            pen_newline(pen);
-        char value[64];
-        snprintf(value, sizeof value, "%s%s%s",
-                 is_time_estimated && i == METRIC_GPU_TIME ? "≈" : "",
-                 format_amount(metric->unit, amount).text, is_flagged ? "!" : " ");
-        canvas_name(pen->canvas, pen->x, pen->y, width - 3 - clean_width(value), ROLE_FAINT,
-                    metric->title);
-        canvas_text_right(pen->canvas, pen->x + width - 2, pen->y,
-                          is_flagged ? ROLE_WARNING : ROLE_PLAIN, value);
-        pen->x += width;
+        if (!metric->is_stall && metric->prominence != SHOW_NEVER &&
+            (metric->prominence != SHOW_DETAIL) == are_prominent &&
+            !isnan(totals_get(profile, node_totals(node, node_side(node)), i)))
+            write_metric(pen, study, node, i, width);
     }
     if (pen->x > pen->margin)
         pen_newline(pen);
@@ -101,8 +132,8 @@ static void write_stalls(struct pen *pen, const struct profile *profile, const d
         write_heading(pen, "Stall reasons");
     for (uint32_t i = 0; i < count; i++) {
         const struct metric *metric = &profile->metrics.at[stalls[i].metric];
-        canvas_bar(pen->canvas, pen->x, pen->y, 6, series_role(stalls[i].metric), stalls[i].share,
-                   true);
+        canvas_bar(pen->canvas, pen->x, pen->y, 6, stall_role(profile, stalls[i].metric, i),
+                   stalls[i].share, true);
         pen->x += 6;
         pen_printf(pen, ROLE_PLAIN, " %6s %10s  %s ",
                    format_amount(UNIT_PERCENT, 100 * stalls[i].share).text,
@@ -170,7 +201,7 @@ static void write_stacks(struct pen *pen, struct outline *outline, const struct 
     const struct profile *profile = outline->study->profiles[side];
     struct table *table = node->parent->branch->tables[side];
     if (outline->kind == OUTLINE_TOP_DOWN || profile->stacks.count < 2 ||
-        (is_compact && pen->y >= pen->canvas.height))
+        (pen->canvas.height > 0 && pen->y >= pen->canvas.height))
         return;
     table_find_stacks(table);
     const struct heavy_stack *stacks = node->rows[side]->stacks;
@@ -257,32 +288,25 @@ static void write_advice(struct pen *pen, const struct profile *profile, uint32_
 
 void details_write(struct pen *pen, struct outline *outline, const struct node *node, bool in_full)
 {
-    const enum side side = node_side(node);
-    struct profile *profile = outline->study->profiles[side];
-    const double *totals = node_totals(node, side);
-    const bool is_estimated =
-        node->parent->branch->tables[side]->is_estimated && !node->rows[side]->is_exact;
+    struct profile *profile = outline->study->profiles[node_side(node)];
+    const double *totals = node_totals(node, node_side(node));
     const bool is_compact = !in_full && pen->canvas.height <= 12;
     write_identity(pen, profile, node, in_full);
+    write_metrics(pen, outline->study, node, true);
     details_write_stall(pen, profile, totals);
-    if (is_compact)
-        write_stacks(pen, outline, node, true);
-    else
-        pen_newline(pen);
-    details_write_metrics(pen, profile, totals, is_estimated);
     if (in_full)
         write_flags(pen, profile, totals);
-    if (is_compact)
-        return;
-    write_stalls(pen, profile, totals, in_full ? STALLS_LISTED : 4);
-    write_stacks(pen, outline, node, false);
-    if (!in_full)
-        return;
-    if (side == AFTER && node->rows[BEFORE]) {
-        write_heading(pen, "Before");
-        details_write_metrics(pen, outline->study->profiles[BEFORE], node_totals(node, BEFORE),
-                              is_estimated);
-    }
-    write_advice(pen, profile,
-                 node->key == BY_TASK || node->key == BY_LAUNCH ? node_place(node)->task : 0);
+    if (!is_compact)
+        write_stalls(pen, profile, totals, in_full ? STALLS_LISTED : 4);
+    /* A kernel's callers say less than its other metrics; a function's say more. */
+    if (node->key != BY_TASK)
+        write_stacks(pen, outline, node, is_compact);
+    if (!is_compact)
+        pen_newline(pen);
+    write_metrics(pen, outline->study, node, false);
+    if (node->key == BY_TASK)
+        write_stacks(pen, outline, node, is_compact);
+    if (in_full)
+        write_advice(pen, profile,
+                     node->key == BY_TASK || node->key == BY_LAUNCH ? node_place(node)->task : 0);
 }

@@ -7,13 +7,11 @@
 
 /* Unless it is `in_full`, it is cut to suit a panel, and the heaviest stack comes early. */
 void details_write(struct pen *pen, struct outline *outline, const struct node *node, bool in_full);
-/* "title value" for each metric that is present, flowing across the page. */
-void details_write_metrics(struct pen *pen, const struct profile *profile, const double *totals,
-                           bool is_time_estimated);
 /* The main stall reason in plain words, with what to try. */
 void details_write_stall(struct pen *pen, const struct profile *profile, const double *totals);
 void details_write_note(struct pen *pen, const struct note *note);
-/* The mix of stall reasons as one bar. */
+/* The mix of stall reasons as one bar, which would only distract below this share of the cost. */
+#define MIX_FROM_SHARE 0.005
 void draw_stall_mix(struct canvas row, int x, int width, const struct profile *profile,
                     const double *totals);
 

@@ -22,6 +22,15 @@ const struct finding *diagnostics_at(const struct diagnostics *diagnostics, uint
                        : &diagnostics->before->list.at[index - own];
 }
 
+const struct finding *findings_gravest(const struct findings *findings)
+{
+    const struct finding *gravest = NULL;
+    for (uint32_t i = 0; i < findings->list.count; i++)
+        if (!gravest || findings->list.at[i].severity > gravest->severity)
+            gravest = &findings->list.at[i];
+    return gravest;
+}
+
 void write_attribution(struct pen *pen, const struct findings *findings)
 {
     if (isnan(findings->with_function))

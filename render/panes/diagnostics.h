@@ -24,6 +24,8 @@ const struct finding *diagnostics_at(const struct diagnostics *diagnostics, uint
 void diagnostics_draw(struct diagnostics *diagnostics, struct canvas canvas);
 
 /* For other panes. */
+/* The heaviest of the highest severity; NULL if there are none. */
+const struct finding *findings_gravest(const struct findings *findings);
 void write_attribution(struct pen *pen, const struct findings *findings);
 /* Severity, share and title, without ending the line. */
 void write_finding_title(struct pen *pen, const struct finding *finding);

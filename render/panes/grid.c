@@ -46,8 +46,7 @@ static void draw_header(const struct grid *grid, struct canvas row)
     struct text title = {0};
     for (uint32_t i = 0; outline->kind != OUTLINE_TOP_DOWN && i < outline->grouping.count; i++)
         text_printf(&title, "%s%s", i ? " / " : "", group_keys[outline->grouping.keys[i]].title);
-    columns_draw_header(row, &grid->columns,
-                        title.length ? title.bytes : "Function, with its callees");
+    columns_draw_header(row, &grid->columns, title.length ? title.bytes : "Function and callees");
     text_free(&title);
 }
 

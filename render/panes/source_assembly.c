@@ -53,7 +53,8 @@ static void draw_instruction(const struct source_page *page, struct canvas row, 
         canvas_text_right(
             row, costs + 20, 0, ROLE_PLAIN,
             format_brief(profile->metrics.at[page->listing->metric].unit, amount).text);
-        draw_stall_mix(row, costs + 22, 8, profile, instruction->totals);
+        draw_stall_mix(row, costs + 22, share >= MIX_FROM_SHARE ? 8 : 0, profile,
+                       instruction->totals);
     }
     canvas_text(row, costs + (is_wide ? 32 : 11), 0, share >= 0.01 ? ROLE_PLAIN : ROLE_FAINT,
                 profile->metrics.at[main_stall(profile, instruction->totals).metric].title);
@@ -99,7 +100,8 @@ void source_page_draw_assembly(struct source_page *page, struct canvas canvas)
 }
 
 /* One line of the figures that say most, the listing's own first. */
-static void write_figures(struct pen *pen, const struct source_page *page, const double *totals)
+static void write_figures(struct pen *pen, const struct source_page *page, const double *totals,
+                          const struct node *node)
 {
     const struct profile *profile = page->profile;
     const bool is_estimated = page->listing->outline->root.branch->tables[AFTER]->is_estimated;
@@ -114,9 +116,16 @@ static void write_figures(struct pen *pen, const struct source_page *page, const
             (step && (i == page->listing->metric || metric->prominence == SHOW_NEVER ||
                       (metric->prominence == SHOW_DETAIL && i != METRIC_INSTRUCTIONS))))
             continue;
-        if (pen->x + (int)(strlen(metric->title) + strlen(figure.text)) + 3 > pen->canvas.width)
+        const struct figure before = format_brief(
+            metric->unit, node ? node_value(page->listing->outline, node, i, MEASURE_BEFORE) : NAN);
+        const int width = (int)(strlen(metric->title) + strlen(figure.text) + strlen(before.text)) +
+                          (before.text[0] ? 6 : 3);
+        if (pen->x + width > pen->canvas.width && before.text[0] && pen->y < 2)
+            pen_newline(pen);
+        if (pen->x + width > pen->canvas.width)
             continue;
-        pen_printf(pen, ROLE_FAINT, "%s ", metric->title);
+        pen_printf(pen, ROLE_FAINT, "%s %s%s", metric->title, before.text,
+                   before.text[0] ? " → " : "");
         pen_printf(pen, is_flagged ? ROLE_WARNING : ROLE_STRONG, "%s%s%s  ",
                    i == METRIC_GPU_TIME && is_estimated ? "≈" : "", figure.text,
                    is_flagged ? "!" : "");
@@ -179,7 +188,7 @@ void source_page_write_details(struct source_page *page, struct pen *pen, bool i
     if (in_full && !instruction && totals) {
         details_write(pen, page->listing->outline, line->node, true);
     } else if (totals) {
-        write_figures(pen, page, totals);
+        write_figures(pen, page, totals, instruction ? NULL : line->node);
         details_write_stall(pen, page->profile, totals);
     } else if (!line || instruction) {
         pen_paragraph(pen, ROLE_FAINT, "No cost was recorded here.");

@@ -62,6 +62,18 @@ static int by_kind(const void *a, const void *b, void *context)
                                        : COMPARE(first->metric, second->metric);
 }
 
+static int widest_hot_line(const struct source_page *page)
+{
+    size_t widest = 0;
+    for (uint32_t i = 0; i < MIN(page->hot_lines.count, 20); i++) {
+        const struct listed_line *line = &page->listing->lines.at[page->hot_lines.at[i]];
+        if (line->file == page->file && line->number <= page->text.count &&
+            listing_heat(page->listing, line) >= 0.02 * page->listing->total)
+            widest = MAX(widest, page->text.at[line->number - 1].length);
+    }
+    return (int)MIN(widest, SOURCE_WIDTH_USEFUL);
+}
+
 /* Columns are offered in order of worth, and taken while the source keeps its room. */
 static struct layout lay_out(const struct source_page *page, int width)
 {
@@ -74,8 +86,8 @@ static struct layout lay_out(const struct source_page *page, int width)
                                       string_or(profile->metrics.at[main].title, ""), 9};
     struct layout layout = {
         MAX(snprintf(NULL, 0, "%u", page->numbers.at[page->numbers.count - 1]), 4) + 1};
-    const int source =
-        page->text.count ? MAX(MIN(SOURCE_WIDTH_AT_LEAST, width / 2), width * 2 / 5) : 6;
+    const int wanted = MAX(widest_hot_line(page), MIN(SOURCE_WIDTH_AT_LEAST, width / 2 - 3));
+    const int source = page->text.count ? MIN(wanted, width * 62 / 100) : 6;
     layout.spare = width - layout.number_width - 4 - source;
     if (study_compares(listing->study)) {
         offer(&layout, (struct line_column){LINE_CHANGE, main, "Change", 9});
@@ -139,7 +151,7 @@ static void draw_cell(const struct source_page *page, struct canvas cell,
                               .text);
     } else if (column->kind == LINE_CHANGE && line->node) {
         draw_change(cell, cell.width, listing->outline, line->node, column->metric);
-    } else if (column->kind == LINE_STALL_MIX) {
+    } else if (column->kind == LINE_STALL_MIX && line->self >= MIX_FROM_SHARE * listing->total) {
         draw_stall_mix(cell, 0, cell.width, page->profile, totals);
     } else if (column->kind == LINE_STALL) {
         canvas_text(cell, 0, 0, line->self >= 0.01 * listing->total ? ROLE_PLAIN : ROLE_FAINT,
@@ -172,7 +184,7 @@ static void draw_line(const struct source_page *page, struct canvas row,
     const struct listed_line *line = listing_line(page->listing, page->file, number);
     const double heat = line ? listing_heat(page->listing, line) / page->listing->total : 0;
     const struct canvas source =
-        canvas_part(row, layout->number_width + 2, 0, layout->source_width, 1);
+        canvas_part(row, layout->number_width + 2, 0, line ? layout->source_width : row.width, 1);
     canvas_printf(row, 0, 0, heat >= 0.05 ? heat_role(heat) : ROLE_FAINT, "%*u",
                   layout->number_width, number);
     if (number <= page->text.count)
@@ -215,6 +227,18 @@ static void draw_heat_map(const struct source_page *page, struct canvas map)
     }
 }
 
+/* In the room that a file with no text leaves. */
+static void write_text_fix(const struct source_page *page, struct canvas room)
+{
+    const struct profile *profile = page->profile;
+    const struct gap *gap =
+        &profile->gaps.at[profile->gap_links.at[profile->files.at[page->file].gaps].gap];
+    struct pen pen = {room, 1, 0, 1};
+    pen_field(&pen, 7, "File", profile->files.at[page->file].path);
+    pen_field(&pen, 7, "Cause", gap->cause);
+    pen_field(&pen, 7, "Fix", gap->fix);
+}
+
 static void draw_text(struct source_page *page, struct canvas canvas)
 {
     const struct layout layout = lay_out(page, canvas.width);
@@ -238,7 +262,11 @@ static void draw_text(struct source_page *page, struct canvas canvas)
     page->text_rows = rows;
     for (int y = 0; y < rows.height && page->first + (uint32_t)y < page->numbers.count; y++)
         draw_line(page, canvas_part(rows, 0, y, rows.width, 1), &layout, page->first + (uint32_t)y);
-    draw_heat_map(page, canvas_part(canvas, canvas.width - 2, 1, 2, canvas.height));
+    if (page->text.count || page->numbers.count > (uint32_t)rows.height)
+        draw_heat_map(page, canvas_part(canvas, canvas.width - 2, 1, 2, canvas.height));
+    else
+        write_text_fix(page, canvas_part(canvas, 0, (int)page->numbers.count + 2, canvas.width,
+                                         canvas.height));
 }
 
 static void write_banner(struct pen *pen, const char *text, const char *key_hint)
@@ -277,6 +305,9 @@ static void write_banners(const struct source_page *page, struct pen *pen)
         if (finding->gap->misleads_lines && finding->share >= 0.01 && ++shown)
             write_banner(pen, string_or(finding->gap->cause, ""), "w why");
     }
+    if (listing->scope.is_inline_off && listing->object.key == BY_TASK)
+        write_banner(pen, "The compiler may give neighbouring calls of a function one call site.",
+                     "");
     if (file->is_system && listing->scope.stack_mode != STACKS_USER_ONLY &&
         listing->object.key != BY_SOURCE_FILE)
         write_banner(pen, "This is library code.", "u shows your own call site");
@@ -294,11 +325,7 @@ static void write_banners(const struct source_page *page, struct pen *pen)
 /* With no lines, the pane says why and what to run, above any assembly. */
 static void write_no_lines(const struct source_page *page, struct pen *pen)
 {
-    const struct findings *findings = page->listing->findings;
-    const struct finding *finding = NULL;
-    for (uint32_t i = 0; i < findings->list.count; i++)
-        if (!finding || findings->list.at[i].severity > finding->severity)
-            finding = &findings->list.at[i];
+    const struct finding *finding = findings_gravest(page->listing->findings);
     pen_text(pen, ROLE_WARNING, "! No source lines. ");
     if (!finding) {
         pen_paragraph(pen, ROLE_PLAIN, "The result gives no line for this.");
@@ -331,7 +358,7 @@ void source_page_draw(struct source_page *page, struct canvas canvas)
     if (!page->numbers.count && !page->shows_assembly)
         return;
     const int top = MIN(pen.y, canvas.height / 2);
-    const int details_height = canvas.height >= 36 ? 7 : canvas.height >= 16 ? 4 : 0;
+    const int details_height = canvas.height >= 36 ? 7 : canvas.height >= 16 ? 5 : 0;
     const int height = canvas.height - top - details_height;
     const int text_height =
         page->numbers.count

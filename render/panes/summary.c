@@ -85,8 +85,17 @@ static void write_verdict(struct writer *writer)
         pen_paragraph(&writer->pen, ROLE_PLAIN, summary->verdict.detail);
     }
     pen_paragraph(&writer->pen, is_judged ? ROLE_PLAIN : ROLE_STRONG, summary->headline);
-    if (summary->has_line)
+    /* A stray sample's line is no answer while most of the cost has none: the finding is. */
+    const struct finding *culprit = findings_gravest(summary->findings);
+    if (summary->findings->with_line < 0.05 && summary->line_share < 0.05 &&
+        summary->findings->with_function < 0.5 && culprit) {
+        start_link(writer, LINK_FINDING, (uint32_t)(culprit - summary->findings->list.at));
+        pen_printf(&writer->pen, ROLE_WARNING, " %s: Enter says why, and what to type.",
+                   string_or(culprit->gap->title, ""));
+        pen_newline(&writer->pen);
+    } else if (summary->has_line) {
         write_hottest_line(writer);
+    }
     if (!is_judged && !study_compares(summary->study))
         pen_paragraph(&writer->pen, ROLE_FAINT, summary->verdict.text);
     for (uint32_t i = 0; i < writer->page->caveats.count; i++) {
@@ -126,7 +135,8 @@ static void write_gauges(struct writer *writer)
     const double *sum = outline_sum(writer->summary->top, AFTER);
     pen_newline(&writer->pen);
     write_gauge(&writer->pen, "Elapsed", UNIT_SECONDS, verdict->elapsed, false, false);
-    write_gauge(&writer->pen, "GPU busy", UNIT_PERCENT, verdict->gpu_busy, verdict->gpu_busy < 80,
+    write_gauge(&writer->pen, "GPU busy", UNIT_PERCENT, verdict->gpu_busy,
+                verdict->bound != BOUND_GPU && verdict->gpu_busy < 80,
                 verdict->is_gpu_busy_estimated);
     for (uint32_t i = 1, count = 0; i < profile->metrics.count && count < GAUGE_LIMIT; i++) {
         const struct metric *metric = &profile->metrics.at[i];
@@ -147,7 +157,9 @@ static void write_top_rows(struct writer *writer)
     struct outline *top = writer->summary->top;
     struct pen *pen = &writer->pen;
     const node_list *rows = outline_children(top, &top->root);
-    const uint32_t count = MIN(rows->count, (uint32_t)MIN(MAX((writer->height - 8) / 3, 5), 15));
+    const uint32_t count =
+        MIN(rows->count,
+            (uint32_t)MIN(MAX((writer->height - 8) / 3, study_compares(top->study) ? 8 : 5), 15));
     int name_width = 0;
     for (uint32_t i = 0; i < count; i++) {
         const int width = node_label_width(top, rows->at[i]) + 2;
@@ -195,9 +207,13 @@ static void write_findings(struct writer *writer)
         write_attribution(pen, findings);
     }
     pen_newline(pen);
-    for (uint32_t i = 0, shown = 0; i < findings->list.count && shown < FINDINGS_SHOWN; i++) {
+    /* Two rounds: warnings, then the notes that concern a real share. */
+    for (uint32_t step = 0, shown = 0; step < 2 * findings->list.count && shown < FINDINGS_SHOWN;
+         step++) {
+        const uint32_t i = step % findings->list.count;
         const struct finding *finding = &findings->list.at[i];
-        if (has_cost && finding->severity == SEVERITY_NOTE && finding->share < 0.01)
+        const bool is_note = finding->severity == SEVERITY_NOTE;
+        if (is_note != (step != i) || (has_cost && is_note && finding->share < 0.01))
             continue;
         shown++;
         start_link(writer, LINK_FINDING, i);

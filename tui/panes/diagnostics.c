@@ -19,9 +19,8 @@ static void open_diagnostics(struct view *view, const struct view *earlier)
     diagnostics->findings = findings_query(study->profiles[AFTER], &view->scope);
     if (study_compares(study))
         diagnostics->before = findings_query(study->profiles[BEFORE], &view->scope);
-    for (uint32_t i = diagnostics->findings->list.count; i-- > 0;)
-        if (diagnostics->findings->list.at[i].severity != SEVERITY_NOTE)
-            diagnostics->cursor = i;
+    const struct finding *gravest = findings_gravest(diagnostics->findings);
+    diagnostics->cursor = gravest ? (uint32_t)(gravest - diagnostics->findings->list.at) : 0;
     for (uint32_t i = 0; i < diagnostics->findings->list.count; i++)
         if (string_equal(diagnostics->findings->list.at[i].gap->id, view->focus.finding))
             diagnostics->cursor = i;

@@ -350,6 +350,8 @@ static const struct binding bindings[] = {
     {"*", NULL, "Expand along the heaviest path", expand_hot_path},
     {"s", "sort", "Sort by a column", grid_ask_for_order},
     {"D", "details", "The whole name, all metrics, stacks and advice", show_details},
+    {"u", "your code", "Fold system and library frames into your code that called them",
+     view_toggle_system_frames},
     {"c", "columns", "Choose the columns", grid_ask_for_columns},
     {"/", "find", "Find a row by its whole name", view_ask_to_find},
     {"%", "percent", "Absolute figures, or percent of the total", toggle_percent},

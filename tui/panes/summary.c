@@ -40,7 +40,7 @@ static void selection(struct view *view, struct focus *focus)
     const struct summary *summary = page->summary;
     const struct link link = summary_page_selected(page);
     const struct node *node = row_of(page, link);
-    *focus = (struct focus){0};
+    *focus = (struct focus){.wants_idle_gap = link.kind == LINK_TIMELINE};
     if (node)
         focus_add(view->viewer, focus, node_side(node), node_place(node), node->key);
     if (link.kind == LINK_LINE)
