@@ -58,7 +58,6 @@ const char *csv_text(const struct csv *csv, int column);
  * number that was rounded to 1.7E+15, or 1,234 where no other cell shows the decimal mark. */
 bool csv_number(struct csv *csv, int column, double *value);
 bool csv_unsigned(struct csv *csv, int column, uint64_t *value);
-bool csv_signed(struct csv *csv, int column, int64_t *value);
 /* The same for a part of the cell, such as the figure before a unit. */
 bool csv_number_from(struct csv *csv, int column, const char *text, double *value);
 /* Whether `text` is empty or a word for "not measured". */

@@ -156,15 +156,3 @@ bool csv_unsigned(struct csv *csv, int column, uint64_t *value)
     *value = magnitude;
     return true;
 }
-
-bool csv_signed(struct csv *csv, int column, int64_t *value)
-{
-    uint64_t magnitude = 0;
-    bool is_negative = false;
-    if (!read_whole(csv, column, &magnitude, &is_negative))
-        return false;
-    if (magnitude > INT64_MAX)
-        return check(csv, column, csv_text(csv, column), NUMBER_OUT_OF_RANGE);
-    *value = is_negative ? -(int64_t)magnitude : (int64_t)magnitude;
-    return true;
-}
