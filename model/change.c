@@ -27,6 +27,18 @@ static bool rests_on_samples(const struct outline *outline, const struct node *n
            metric == outline->study->profiles[AFTER]->own_metric;
 }
 
+/* All that were taken: showing them per launch makes them no fewer. */
+static double sample_count(const struct outline *outline, const struct node *node, enum side side)
+{
+    const double shown =
+        totals_get(outline->study->profiles[side], node_totals(node, side), METRIC_SAMPLES);
+    if (!outline->scope.is_per_launch)
+        return shown;
+    return shown * fmax(study_launch_count(outline->study, side, &outline->scope.range,
+                                           node->rows[side]->place.task),
+                        1);
+}
+
 struct change node_change(const struct outline *outline, const struct node *node, uint32_t metric)
 {
     if (!node->rows[BEFORE] || !node->rows[AFTER])
@@ -39,8 +51,8 @@ struct change node_change(const struct outline *outline, const struct node *node
         return (struct change){CHANGE_NONE, 0};
     const double percent = before != 0 ? (after - before) / fabs(before) * 100 : NAN;
     /* A cost seen in n samples is good to cost / sqrt(n). */
-    const double counts[] = {node_value(outline, node, METRIC_SAMPLES, MEASURE_BEFORE),
-                             node_value(outline, node, METRIC_SAMPLES, MEASURE_INCLUSIVE)};
+    const double counts[] = {sample_count(outline, node, BEFORE),
+                             sample_count(outline, node, AFTER)};
     const double deviation =
         sqrt(before * before / fmax(counts[0], 1) + after * after / fmax(counts[1], 1));
     if (!isnan(counts[0] + counts[1]) && fabs(after - before) <= NOISE_DEVIATIONS * deviation &&

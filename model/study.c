@@ -1,6 +1,7 @@
 #include "model/study.h"
 
 #include "model/base/path.h"
+#include "model/builder.h"
 #include "model/lines.h"
 
 struct file_pair {
@@ -11,12 +12,26 @@ struct file_pair {
     const char *doubt;
 };
 
+/* Metrics go by their index in AFTER, so one that only BEFORE has needs a row there, absent. */
+static void define_vanished_metrics(struct profile *after, const struct profile *before)
+{
+    for (uint32_t i = COMMON_METRIC_COUNT; i < before->metrics.count; i++) {
+        struct metric metric = before->metrics.at[i];
+        if (!metric.present || profile_find_metric(after, metric.id))
+            continue;
+        metric.present = false;
+        metric.numerator = metric.denominator = metric.weight = metric.flag_only_with = METRIC_NONE;
+        profile_metric(after, &metric);
+    }
+}
+
 struct study *study_new(struct profile *after, struct profile *before)
 {
     struct study *study = alloc_zeroed(1, sizeof *study);
     study->profiles[AFTER] = after;
     study->profiles[BEFORE] = before;
     if (before) {
+        define_vanished_metrics(after, before);
         study->file_pair_count = before->files.count;
         study->file_pairs = alloc_zeroed(before->files.count, sizeof *study->file_pairs);
     }
@@ -32,6 +47,7 @@ void study_free(struct study *study)
     free(study->file_pairs);
     for (enum side side = AFTER; side < SIDE_COUNT; side++) {
         short_names_free(&study->names[side]);
+        table_free(study->launch_tables[side]);
         profile_free(study->profiles[side]);
     }
     free(study);
@@ -73,6 +89,22 @@ uint32_t study_metric(const struct study *study, enum side side, uint32_t metric
                                study->profiles[AFTER]->metrics.at[metric].id);
 }
 
+double study_launch_count(struct study *study, enum side side, const struct time_range *range,
+                          uint32_t task)
+{
+    const struct profile *profile = study->profiles[side];
+    struct table **table = &study->launch_tables[side];
+    const struct time_range *kept = *table ? &(*table)->query.scope.range : NULL;
+    if (!kept || kept->is_set != range->is_set || kept->from != range->from ||
+        kept->to != range->to) {
+        table_free(*table);
+        *table = table_by(profile, &(struct scope){*range}, BY_TASK);
+    }
+    const uint32_t row =
+        number_map_get(&(*table)->ids, place_id(profile, &(struct place){.task = task}, BY_TASK));
+    return row ? totals_get(profile, (*table)->rows.at[row - 1].totals, METRIC_LAUNCHES) : NAN;
+}
+
 static size_t common_ending(const char *a, const char *b)
 {
     const size_t lengths[] = {strlen(a), strlen(b)};
@@ -88,10 +120,10 @@ static uint32_t nearest_namesake(const struct profile *profile, const char *path
 {
     uint32_t best = 0;
     size_t best_length = 0;
+    const char *name = path ? path_base(path) : NULL;
     for (uint32_t i = 1; path && i < profile->files.count; i++) {
         const char *other = profile->files.at[i].path;
-        const size_t length =
-            string_equal(path_base(other), path_base(path)) ? common_ending(other, path) : 0;
+        const size_t length = string_equal(path_base(other), name) ? common_ending(other, path) : 0;
         if (length >= best_length)
             best = length > best_length ? i : 0;
         best_length = MAX(best_length, length);

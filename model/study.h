@@ -17,6 +17,7 @@ struct study {
     bool has_names[SIDE_COUNT];
     struct file_pair *file_pairs; /* by file of BEFORE, filled on demand */
     uint32_t file_pair_count;
+    struct table *launch_tables[SIDE_COUNT]; /* by task, for the range last asked about */
 };
 
 /* Takes over the profiles. */
@@ -36,6 +37,9 @@ void study_label(struct study *study, struct text *text, enum side side, const s
 
 /* The metric of that side with the id that `metric` has in AFTER. */
 uint32_t study_metric(const struct study *study, enum side side, uint32_t metric);
+/* How often a task was launched in the range; NAN if the result does not say. */
+double study_launch_count(struct study *study, enum side side, const struct time_range *range,
+                          uint32_t task);
 /* Where a line of BEFORE now is. File or line is none if it is gone. */
 struct frame study_follow_line(struct study *study, struct frame before);
 /* Why the lines of a file of BEFORE are paired only by number; NULL if its texts were aligned. */

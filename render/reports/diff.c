@@ -45,9 +45,12 @@ static void write_row(struct diff_writer *writer, const struct node *node)
     const uint32_t before_line = node->rows[BEFORE] ? node->rows[BEFORE]->place.frame.line : 0;
     const struct change change = node_change(outline, node, writer->metric);
     struct sheet *sheet = &writer->sheet;
+    const struct frame now = node_line(outline, node);
     struct place place = *node_place(node);
-    place.frame.line = node_line(outline, node).line;
-    report_write_keys(sheet, writer->report->study->profiles[side], &outline->grouping, &place);
+    place.frame.line = now.line;
+    report_write_moved_keys(sheet, writer->report->study->profiles[side], &outline->grouping,
+                            &place,
+                            writer->report->study->profiles[AFTER]->files.at[now.file].path);
     if (has_lines)
         sheet_number(sheet, before_line ? (double)before_line : NAN);
     report_write_metrics(writer->report, sheet, &writer->metrics, BEFORE,

@@ -2,12 +2,17 @@
 #include "render/clean.h"
 #include "render/reports/report.h"
 
-static void write_text(FILE *file, const struct findings *findings)
+void report_attributed(FILE *file, const struct findings *findings)
 {
     if (!isnan(findings->with_function))
         clean_line(file, "Attributed: %s of the cost has a function, %s a line.",
                    format_share(findings->with_function).text,
                    format_share(findings->with_line).text);
+}
+
+static void write_text(FILE *file, const struct findings *findings)
+{
+    report_attributed(file, findings);
     if (!findings->list.count)
         clean_line(file, "No findings.");
     for (uint32_t i = 0; i < findings->list.count; i++) {

@@ -11,6 +11,7 @@ enum field {
     FIELD_MODULE,
     FIELD_FILE,
     FIELD_LINE,
+    FIELD_STANDS_FOR,
     FIELD_ADDRESS,
     FIELD_INSTRUCTION,
     FIELD_THREAD,
@@ -34,6 +35,7 @@ static const struct {
     [FIELD_MODULE] = {"module", KEY(BY_FUNCTION) | KEY(BY_MODULE) | KEY(BY_ADDRESS), BY_MODULE},
     [FIELD_FILE] = {"file", KEY(BY_SOURCE_LINE) | KEY(BY_SOURCE_FILE), BY_SOURCE_FILE},
     [FIELD_LINE] = {"line", KEY(BY_SOURCE_LINE)},
+    [FIELD_STANDS_FOR] = {"stands_for", KEY(BY_SOURCE_LINE)},
     [FIELD_ADDRESS] = {"address", KEY(BY_ADDRESS)},
     [FIELD_INSTRUCTION] = {"instruction", KEY(BY_ADDRESS)},
     [FIELD_THREAD] = {"thread", KEY(BY_THREAD), BY_THREAD},
@@ -54,7 +56,18 @@ void report_add_key_columns(struct sheet *sheet, const struct grouping *grouping
 {
     for (enum field field = 0; field < FIELD_COUNT; field++)
         if (has_field(grouping, field))
-            sheet_add_column(sheet, (struct column){fields[field].id});
+            sheet_add_column(
+                sheet, (struct column){fields[field].id, .is_optional = field == FIELD_STANDS_FOR});
+}
+
+const char *report_line_stands_for(const struct profile *profile, const struct place *place)
+{
+    const enum line_meaning meaning = profile->locations.at[place->location].meaning;
+    if (!place->frame.line || meaning == LINE_EXACT)
+        return NULL;
+    if (meaning == LINE_LAUNCH_SITE)
+        return "launch site";
+    return place->task ? "whole kernel" : "whole function";
 }
 
 static void write_field(struct sheet *sheet, const struct profile *profile,
@@ -71,6 +84,9 @@ static void write_field(struct sheet *sheet, const struct profile *profile,
         break;
     case FIELD_LINE:
         sheet_number(sheet, place->frame.line ? (double)place->frame.line : NAN);
+        break;
+    case FIELD_STANDS_FOR:
+        sheet_text(sheet, report_line_stands_for(profile, place));
         break;
     case FIELD_ADDRESS:
         snprintf(address, sizeof address, "0x%" PRIx64, profile->locations.at[place->leaf].address);
@@ -105,13 +121,25 @@ static struct place implied_place(const struct profile *profile, const struct gr
     return place;
 }
 
+void report_write_moved_keys(struct sheet *sheet, const struct profile *profile,
+                             const struct grouping *grouping, const struct place *place,
+                             const char *path)
+{
+    const struct place implied = implied_place(profile, grouping, *place);
+    for (enum field field = 0; field < FIELD_COUNT; field++) {
+        if (!has_field(grouping, field))
+            continue;
+        if (field == FIELD_FILE && path)
+            sheet_text(sheet, path);
+        else
+            write_field(sheet, profile, field == FIELD_STANDS_FOR ? place : &implied, field);
+    }
+}
+
 void report_write_keys(struct sheet *sheet, const struct profile *profile,
                        const struct grouping *grouping, const struct place *place)
 {
-    const struct place implied = implied_place(profile, grouping, *place);
-    for (enum field field = 0; field < FIELD_COUNT; field++)
-        if (has_field(grouping, field))
-            write_field(sheet, profile, &implied, field);
+    report_write_moved_keys(sheet, profile, grouping, place, NULL);
 }
 
 void report_add_label_column(struct sheet *sheet, const struct grouping *grouping)
@@ -133,6 +161,8 @@ static void add_label(const struct report *report, struct text *label, enum side
     if (key == BY_FUNCTION && place->frame.function && module &&
         profile->modules.at[place->module].kind != MODULE_GPU)
         text_printf(label, "  (%s)", module);
+    if (key == BY_SOURCE_LINE && report_line_stands_for(profile, place))
+        text_printf(label, "  (%s)", report_line_stands_for(profile, place));
     if ((key == BY_ADDRESS && place->leaf) || (key == BY_LAUNCH && place->launch)) {
         const struct place implied = implied_place(profile, &(struct grouping){0}, *place);
         text_add(label, "  ");

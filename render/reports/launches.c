@@ -25,6 +25,11 @@ static int longest_first(const void *a, const void *b, void *context)
     return order ? order : by_start(a, b, context);
 }
 
+static int shortest_first(const void *a, const void *b, void *context)
+{
+    return longest_first(b, a, context);
+}
+
 static void write_launch(const struct report *report, struct sheet *sheet,
                          const index_list *metrics, const struct row *row)
 {
@@ -36,6 +41,9 @@ static void write_launch(const struct report *report, struct sheet *sheet,
     sheet_number(sheet, row->place.launch - 1);
     sheet_text(sheet, kinds[profile->tasks.at[launch->task].kind]);
     sheet_number(sheet, start_of(profile, launch));
+    char start[32];
+    snprintf(start, sizeof start, "%.9f", start_of(profile, launch));
+    sheet_text(sheet, launch->is_timed ? start : NULL);
     sheet_number(sheet, launch->is_unmeasured ? NAN : (double)launch->duration / NS_PER_SECOND);
     sheet_number(sheet, launch->total_of ? (double)launch->total_of : NAN);
     sheet_number(sheet, profile->runs.at[track->run].rank);
@@ -55,7 +63,8 @@ static void write_launches(const struct report *report, const struct table *tabl
         {"task"},
         {"launch", "Launch", .is_number = true, .is_bare = true},
         {"kind"},
-        {"start", "Start, s", .is_number = true, .is_bare = true},
+        {"start"},
+        {.title = "Start, s", .is_number = true},
         {"duration", "Duration", .is_number = true, .unit = UNIT_SECONDS},
         {"total_of", "Total of", .is_number = true},
         {"rank", has_ranks ? "Rank" : NULL, .is_number = true, .is_bare = true},
@@ -89,7 +98,11 @@ bool report_launches(struct report *report)
     struct scope scope = report->request->scope;
     scope_add_filter(&scope, (struct filter){BY_LAUNCH, MATCH_ID, .is_negated = true});
     struct table *table = table_by(profile, &scope, BY_LAUNCH);
-    VEC_SORT(&table->rows, string_equal(sort, "start") ? by_start : longest_first, profile);
+    if (string_equal(sort, "start"))
+        VEC_SORT(&table->rows, by_start, profile);
+    else
+        VEC_SORT(&table->rows, report->request->is_ascending ? shortest_first : longest_first,
+                 profile);
     if (!is_own_order)
         table_sort_as(table, order.metric, order.is_ascending);
     write_launches(report, table);

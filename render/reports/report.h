@@ -52,6 +52,8 @@ bool report_diff(struct report *report, double percent, bool *has_regressed);
 
 /* Parts that reports share. */
 
+/* In text, how much of the cost has a function and a line; nothing if there is no cost. */
+void report_attributed(FILE *file, const struct findings *findings);
 /* A sheet whose JSON header has the report's name, the primary metric and the list of metrics. */
 struct sheet report_sheet(const struct report *report, const char *name);
 /* The metric that `--sort` names, or `usual`. False if the result has no such metric. */
@@ -73,6 +75,12 @@ void report_write_metrics(const struct report *report, struct sheet *sheet,
 void report_add_key_columns(struct sheet *sheet, const struct grouping *grouping);
 void report_write_keys(struct sheet *sheet, const struct profile *profile,
                        const struct grouping *grouping, const struct place *place);
+/* The same for a row whose file is now at `path`, unless that is NULL. */
+void report_write_moved_keys(struct sheet *sheet, const struct profile *profile,
+                             const struct grouping *grouping, const struct place *place,
+                             const char *path);
+/* What a line's cost really is, where it was not measured on that line; otherwise NULL. */
+const char *report_line_stands_for(const struct profile *profile, const struct place *place);
 void report_add_label_column(struct sheet *sheet, const struct grouping *grouping);
 void report_write_label(const struct report *report, struct sheet *sheet, enum side side,
                         const struct grouping *grouping, const struct place *place,

@@ -142,7 +142,7 @@ static void put_text(struct sheet *sheet, const struct column *column, const cha
 void sheet_text(struct sheet *sheet, const char *text)
 {
     const struct column *column = take_column(sheet);
-    if (column)
+    if (column && (text || !column->is_optional || sheet->output.format != FORMAT_JSON))
         put_text(sheet, column, text);
 }
 

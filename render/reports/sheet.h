@@ -33,7 +33,8 @@ struct column {
     const char *group;
     bool is_number;
     enum unit unit;
-    bool is_bare; /* an identifying number: no separators or unit in text */
+    bool is_bare;     /* an identifying number: no separators or unit in text */
+    bool is_optional; /* in JSON, absent text has no key */
 };
 
 /* Start with `output`, and for JSON optionally the `header` object, which the sheet frees, and the

@@ -52,6 +52,7 @@ static void start_line_sheet(struct source_writer *writer)
                      (struct column){metric->id,
                                      writer->listing->has_callee_cost ? "With callees" : NULL,
                                      "total", true, metric->unit});
+    sheet_add_column(&writer->sheet, (struct column){.title = "Stands for"});
     sheet_add_column(&writer->sheet,
                      (struct column){.title = "Line", .is_number = true, .is_bare = true});
     sheet_add_column(&writer->sheet, (struct column){"text", "Source"});
@@ -62,8 +63,11 @@ static void write_line(struct source_writer *writer, struct frame frame, const l
 {
     const bool has_text = frame.line && frame.line <= text->count;
     const struct line *line = has_text ? &text->at[frame.line - 1] : NULL;
-    write_costs(writer, &by_line, &(struct place){frame}, node ? node_totals(node, AFTER) : NULL);
+    struct place place = node && node->rows[AFTER] ? *node_place(node) : (struct place){0};
+    place.frame = frame;
+    write_costs(writer, &by_line, &place, node ? node_totals(node, AFTER) : NULL);
     sheet_number(&writer->sheet, inclusive);
+    sheet_text(&writer->sheet, report_line_stands_for(writer->profile, &place));
     sheet_number(&writer->sheet, frame.line ? (double)frame.line : NAN);
     sheet_text(&writer->sheet,
                line ? arena_copy(&writer->sheet.arena, line->start, line->length) : NULL);
@@ -94,7 +98,37 @@ static void write_file(struct source_writer *writer, const struct listed_file *f
     VEC_FREE(&text);
 }
 
-static void write_assembly(struct source_writer *writer);
+static void write_assembly(struct source_writer *writer)
+{
+    static const struct grouping grouping = {{BY_ADDRESS, BY_SOURCE_LINE}, 2};
+    struct listing *listing = writer->listing;
+    listing_find_instructions(listing);
+    start_sheet(writer, &grouping);
+    sheet_add_column(&writer->sheet, (struct column){.title = "Address"});
+    sheet_add_column(&writer->sheet, (struct column){.title = "Line"});
+    sheet_add_column(&writer->sheet, (struct column){.title = "Instruction"});
+    sheet_add_column(&writer->sheet, (struct column){"intermediate", "Compiled from"});
+    const struct request *request = writer->report->request;
+    const uint32_t count =
+        MIN(listing->instructions.count, request->has_limit ? request->limit : UINT32_MAX);
+    for (uint32_t i = 0; i < count; i++) {
+        const struct listed_instruction *instruction = &listing->instructions.at[i];
+        const struct location *location = &writer->profile->locations.at[instruction->location];
+        const struct place place = {instruction->frame, .leaf = instruction->location};
+        write_costs(writer, &grouping, &place, instruction->totals);
+        sheet_text(&writer->sheet,
+                   location->has_address
+                       ? arena_printf(&writer->sheet.arena, "0x%" PRIx64, location->address)
+                       : NULL);
+        report_write_label(writer->report, &writer->sheet, AFTER, &by_line, &place, 0);
+        sheet_text(&writer->sheet, location->instruction);
+        sheet_text(&writer->sheet, location->intermediate);
+        sheet_end_row(&writer->sheet);
+    }
+    sheet_finish(&writer->sheet);
+    if (count < listing->instructions.count)
+        report_remainder(writer->report, count, listing->instructions.count);
+}
 
 static void write_for_people(struct source_writer *writer)
 {
@@ -143,33 +177,6 @@ static void write_for_programs(struct source_writer *writer)
     free(texts);
 }
 
-static void write_assembly(struct source_writer *writer)
-{
-    static const struct grouping grouping = {{BY_ADDRESS, BY_SOURCE_LINE}, 2};
-    struct listing *listing = writer->listing;
-    listing_find_instructions(listing);
-    start_sheet(writer, &grouping);
-    sheet_add_column(&writer->sheet, (struct column){.title = "Address"});
-    sheet_add_column(&writer->sheet, (struct column){.title = "Line"});
-    sheet_add_column(&writer->sheet, (struct column){.title = "Instruction"});
-    sheet_add_column(&writer->sheet, (struct column){"intermediate", "Compiled from"});
-    for (uint32_t i = 0; i < listing->instructions.count; i++) {
-        const struct listed_instruction *instruction = &listing->instructions.at[i];
-        const struct location *location = &writer->profile->locations.at[instruction->location];
-        const struct place place = {instruction->frame, .leaf = instruction->location};
-        write_costs(writer, &grouping, &place, instruction->totals);
-        sheet_text(&writer->sheet,
-                   location->has_address
-                       ? arena_printf(&writer->sheet.arena, "0x%" PRIx64, location->address)
-                       : NULL);
-        report_write_label(writer->report, &writer->sheet, AFTER, &by_line, &place, 0);
-        sheet_text(&writer->sheet, location->instruction);
-        sheet_text(&writer->sheet, location->intermediate);
-        sheet_end_row(&writer->sheet);
-    }
-    sheet_finish(&writer->sheet);
-}
-
 static struct filter hottest_object(const struct report *report)
 {
     const struct profile *profile = report->study->profiles[AFTER];
@@ -205,7 +212,7 @@ static bool write_listing(struct report *report, struct listing *listing)
         write_assembly(&writer);
     else if (report->output.format != FORMAT_TEXT)
         write_for_programs(&writer);
-    else if (profile_has_cost(writer.profile))
+    else if (listing->lines.count || listing->outline->root.branch->children.count)
         write_for_people(&writer);
     else
         report_remainder(report, 0, 0);

@@ -159,9 +159,7 @@ static void write_hottest_line(FILE *file, struct summary *summary)
 
 static void write_findings(FILE *file, const struct findings *findings)
 {
-    clean_line(file, "Attributed: %s of the cost has a function, %s a line.",
-               format_share(zero_if_absent(findings->with_function)).text,
-               format_share(zero_if_absent(findings->with_line)).text);
+    report_attributed(file, findings);
     for (uint32_t i = 0; i < findings->list.count; i++) {
         const struct finding *finding = &findings->list.at[i];
         if (finding->severity != SEVERITY_NOTE)
