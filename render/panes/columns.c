@@ -25,6 +25,12 @@ static void add(struct columns *columns, enum grid_column_kind kind, uint32_t me
     VEC_PUSH(&columns->list, (struct grid_column){kind, metric, measure, is_shown});
 }
 
+static bool has_spread(const struct outline *outline)
+{
+    const node_list *rows = &outline->root.branch->children;
+    return rows->count && rows->at[0]->rows[AFTER] && rows->at[0]->rows[AFTER]->spread;
+}
+
 static void add_main_columns(struct columns *columns, uint32_t main)
 {
     const struct outline *outline = columns->outline;
@@ -39,11 +45,10 @@ static void add_main_columns(struct columns *columns, uint32_t main)
     add(columns, COLUMN_SHARE, main, MEASURE_INCLUSIVE, !compares);
     if (outline->kind == OUTLINE_TOP_DOWN) {
         add(columns, COLUMN_VALUE, main, MEASURE_SELF, true);
-    } else if (profile_of(columns)->runs.count > 2 && main == profile_of(columns)->primary) {
+    } else if (has_spread(outline) && main == profile_of(columns)->primary) {
         for (enum measure measure = MEASURE_MINIMUM; measure <= MEASURE_MAXIMUM; measure++)
-            add(columns, COLUMN_VALUE, main, measure, outline->grouping.keys[0] != BY_RANK);
-        add(columns, COLUMN_SLOWEST_RANK, main, MEASURE_MAXIMUM,
-            outline->grouping.keys[0] != BY_RANK);
+            add(columns, COLUMN_VALUE, main, measure, true);
+        add(columns, COLUMN_SLOWEST_RANK, main, MEASURE_MAXIMUM, true);
     }
 }
 
@@ -297,9 +302,9 @@ static void draw_cell(struct canvas row, const struct columns *columns,
     } else if (column->kind == COLUMN_CHANGE) {
         draw_change(row, right, columns->outline, node, column->metric);
     } else if (column->kind != COLUMN_SLOWEST_RANK) {
-        canvas_name(row, column->x, 0, column->width,
+        canvas_text(canvas_part(row, column->x, 0, column->width, 1), 0, 0,
                     column->kind == COLUMN_MODULE ? ROLE_FAINT : ROLE_PLAIN,
-                    string_or(cell_words(columns, column, node), ""));
+                    cell_words(columns, column, node));
     } else if (spread) {
         canvas_text_right(
             row, right, 0, ROLE_PLAIN,
