@@ -8,6 +8,8 @@
 #include "data/readers/vtune/gpu.h"
 #include "data/readers/vtune/tracks.h"
 #include "data/readers/vtune/unknowns.h"
+#include "data/readers/vtune/xml.h"
+#include "data/sources/search.h"
 #include "model/base/path.h"
 
 #define DATABASE_FOLDER "sqlite-db"
@@ -238,6 +240,16 @@ static void offer_folder(struct vtune_result *result)
     VEC_PUSH(&load->directories, arena_string(&load->profile->arena, result->folder));
 }
 
+/* No result that we have seen stores a directory, so any absolute path in the file is taken for
+ * one. */
+static void check_stored_directory(void *context, const char *element, const char *text)
+{
+    (void)element;
+    struct vtune_result *result = context;
+    if (string_starts_with(text, "/"))
+        search_check_path(result->load, text, "a search directory that the result stores");
+}
+
 static bool read_result(struct load *load, const struct bundle *bundle)
 {
     const struct input *input = bundle->inputs.at[0];
@@ -260,6 +272,8 @@ static bool read_result(struct load *load, const struct bundle *bundle)
             read_measurements(&result, first_gap);
         else if (!has_failed)
             explain_missing_database(&result);
+        vtune_walk_xml(vtune_open_file(&result, result.folder, "config/search_dir.cfg"),
+                       (struct xml_visitor){.close = check_stored_directory, .context = &result});
     }
     vtune_result_free(&result);
     return is_open && !load->is_cancelled;
