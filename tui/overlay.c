@@ -114,6 +114,8 @@ static void complete_path(struct viewer *viewer)
         for (size_t i = 1; i < found.gl_pathc; i++)
             while (strncmp(found.gl_pathv[0], found.gl_pathv[i], common) != 0)
                 common--;
+        while (common > 0 && (found.gl_pathv[0][common] & 0xc0) == 0x80)
+            common--;
         const size_t folder = (size_t)(path_base(text_string(typed)) - text_string(typed));
         for (size_t i = 0; found.gl_pathc > 1 && i < found.gl_pathc; i++)
             text_printf(&viewer->message, "%s  ", found.gl_pathv[i] + MIN(folder, common));

@@ -10,13 +10,16 @@
 #include <sys/ioctl.h>
 #include <termios.h>
 #include <unistd.h>
+#include <wchar.h>
 
 #include "tui/editor.h"
 #include "tui/signals.h"
 #include "tui/terminfo.h"
 
 enum {
-    ESCAPE_DELAY_MS = 40
+    ESCAPE_DELAY_MS = 40,
+    PAST_THE_LAST_ROW = 998, /* terminals stop at their last */
+    MOUSE_RUN_LIMIT = 8,
 };
 
 static struct {
@@ -28,6 +31,9 @@ static struct {
     char farewell[256];
     size_t farewell_length;
     bool uses_mouse;
+    MEVENT mouse_run[MOUSE_RUN_LIMIT]; /* newest first */
+    size_t mouse_run_length;
+    mbstate_t typed; /* the part of a character that has come */
 } terminal;
 
 /* term.h would define some five hundred macros with names like `lines` and `columns`. */
@@ -58,8 +64,11 @@ static void restore_in_emergency(void)
 
 static void prepare_farewell(void)
 {
-    static const char *const capabilities[] = {"sgr0", "cnorm", "rmkx", "rmcup"};
+    static const char *const capabilities[] = {"sgr0", "el", "cnorm", "rmkx", "rmcup"};
     terminal.farewell_length = 0;
+    /* With no second screen ours stays, and the shell needs an empty line below it. */
+    if (tigetstr("cup"))
+        tputs(tiparm(tigetstr("cup"), PAST_THE_LAST_ROW, 0), 1, add_to_farewell);
     for (size_t i = 0; i < COUNT_OF(capabilities); i++)
         if (tigetstr(capabilities[i]))
             tputs(tigetstr(capabilities[i]), 1, add_to_farewell);
@@ -98,11 +107,18 @@ static SCREEN *open_screen(const char **substitute)
     return screen;
 }
 
+static void end_the_wait(int number)
+{
+    (void)number;
+}
+
 bool terminal_open(enum theme_choice theme, const char **substitute, struct error *error)
 {
     /* A login script may have exported these, and they would pin the size for good. */
     use_env(FALSE);
     use_tioctl(TRUE);
+    sigaction(SIGWINCH, &(struct sigaction){.sa_handler = end_the_wait, .sa_flags = SA_RESTART},
+              NULL);
     tcgetattr(STDIN_FILENO, &terminal.modes);
     terminal.screen = open_screen(substitute);
     if (!terminal.screen)
@@ -127,6 +143,9 @@ void terminal_close(void)
 {
     if (!terminal.screen)
         return;
+    wmove(stdscr, LINES - 1, 0);
+    wclrtoeol(stdscr);
+    wrefresh(stdscr);
     endwin();
     signals_on_exit(NULL);
     delscreen(terminal.screen);
@@ -163,21 +182,53 @@ void terminal_show(const struct screen *screen)
     wrefresh(stdscr);
 }
 
+/* ncurses reports mouse events that arrive together as one key, and hands out the newest first. */
 static struct event mouse_event(void)
 {
-    MEVENT mouse;
-    if (getmouse(&mouse) != OK)
-        return (struct event){EVENT_KEY, PRESS_UNKNOWN};
+    if (!terminal.mouse_run_length)
+        while (terminal.mouse_run_length < MOUSE_RUN_LIMIT &&
+               getmouse(&terminal.mouse_run[terminal.mouse_run_length]) == OK)
+            terminal.mouse_run_length++;
+    if (!terminal.mouse_run_length)
+        return (struct event){EVENT_REDRAW};
+    const MEVENT mouse = terminal.mouse_run[--terminal.mouse_run_length];
     if (mouse.bstate & (BUTTON4_PRESSED | BUTTON5_PRESSED))
         return (struct event){EVENT_WHEEL, mouse.bstate & BUTTON4_PRESSED ? PRESS_UP : PRESS_DOWN};
-    return (struct event){mouse.bstate & BUTTON1_PRESSED ? EVENT_CLICK : EVENT_RESIZE, 0, mouse.x,
+    return (struct event){mouse.bstate & BUTTON1_PRESSED ? EVENT_CLICK : EVENT_REDRAW, 0, mouse.x,
                           mouse.y};
+}
+
+/* After a byte that is no text, wget_wch would swallow the keys that follow. */
+static struct event byte_event(int byte)
+{
+    wchar_t character = 0;
+    if (byte < 0x80)
+        terminal.typed = (mbstate_t){0};
+    const size_t length = mbrtowc(&character, &(char){(char)byte}, 1, &terminal.typed);
+    if (length == (size_t)-1)
+        terminal.typed = (mbstate_t){0};
+    if (length > 1)
+        return (struct event){EVENT_REDRAW};
+    return (struct event){EVENT_KEY, byte == '\n'   ? PRESS_ENTER
+                                     : byte == '\b' ? PRESS_BACKSPACE
+                                                    : (uint32_t)character};
+}
+
+/* Asked of the terminal itself, since no signal tells of a resize while another program has it. */
+static bool takes_new_size(void)
+{
+    struct winsize size;
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0 || !size.ws_row || !size.ws_col ||
+        (size.ws_row == LINES && size.ws_col == COLS))
+        return false;
+    clearok(curscr, TRUE);
+    return resize_term(size.ws_row, size.ws_col) == OK;
 }
 
 static struct event read_event(void)
 {
     static const struct {
-        wint_t code;
+        int code;
         uint32_t key;
     } special[] = {{KEY_UP, PRESS_UP},
                    {KEY_DOWN, PRESS_DOWN},
@@ -191,16 +242,15 @@ static struct event read_event(void)
                    {KEY_ENTER, PRESS_ENTER},
                    {KEY_BACKSPACE, PRESS_BACKSPACE},
                    {KEY_F(1), PRESS_F1}};
-    wint_t code = 0;
-    const int status = wget_wch(stdscr, &code);
-    if (status == ERR)
+    if (takes_new_size())
+        return (struct event){EVENT_REDRAW};
+    const int code = terminal.mouse_run_length ? KEY_MOUSE : wgetch(stdscr);
+    if (code == ERR)
         return (struct event){EVENT_NONE};
-    if (status == OK)
-        return (struct event){EVENT_KEY, code == '\n'   ? PRESS_ENTER
-                                         : code == '\b' ? PRESS_BACKSPACE
-                                                        : code};
+    if (code < KEY_CODE_YES)
+        return byte_event(code);
     if (code == KEY_RESIZE || code == KEY_MOUSE)
-        return code == KEY_MOUSE ? mouse_event() : (struct event){EVENT_RESIZE};
+        return code == KEY_MOUSE ? mouse_event() : (struct event){EVENT_REDRAW};
     for (size_t i = 0; i < COUNT_OF(special); i++)
         if (special[i].code == code)
             return (struct event){EVENT_KEY, special[i].key};
@@ -227,6 +277,7 @@ struct event terminal_event(bool waits)
     sigemptyset(&resize);
     sigaddset(&resize, SIGWINCH);
     sigprocmask(SIG_BLOCK, &resize, &usual);
+    sigdelset(&usual, SIGWINCH);
     struct event event = read_event();
     if (event.kind == EVENT_NONE)
         event = waits_in_vain(&usual, waits) ? (struct event){EVENT_HANG_UP} : read_event();
@@ -252,8 +303,14 @@ static void repaint(void)
 
 static bool run_editor(const char *path, uint32_t line, struct error *error)
 {
+    /* After Ctrl-Z and fg, the handler of ncurses would draw our screen over the editor's. */
+    struct sigaction on_suspend;
     endwin();
+    sigaction(SIGTSTP, NULL, &on_suspend);
+    if (on_suspend.sa_handler != SIG_IGN)
+        signal(SIGTSTP, SIG_DFL);
     const bool has_run = editor_run(path, line, error);
+    sigaction(SIGTSTP, &on_suspend, NULL);
     wrefresh(stdscr);
     keypad(stdscr, TRUE);
     return has_run;

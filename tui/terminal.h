@@ -9,7 +9,7 @@ enum event_kind {
     EVENT_KEY,
     EVENT_CLICK,
     EVENT_WHEEL,
-    EVENT_RESIZE,
+    EVENT_REDRAW, /* a resize, or input that means nothing */
     EVENT_HANG_UP,
 };
 

@@ -82,9 +82,11 @@ static void handle(struct session *session, struct event event)
         viewer_press(&session->viewer, event.key);
     if (event.kind == EVENT_CLICK)
         viewer_click(&session->viewer, event.x, event.y);
+    /* Scrolling and paging depend on the last frame, so each is drawn, though few are sent. */
+    viewer_draw(&session->viewer, terminal_canvas(&session->screen));
 }
 
-/* A frame after each key, as on a terminal: scrolling and paging depend on the last one. */
+/* A frame after each key, as on a terminal. */
 static void play_keys(struct session *session, int width, int height)
 {
     viewer_draw(&session->viewer, screen_reset(&session->screen, width, height));
@@ -106,11 +108,11 @@ static void interact(struct session *session)
     if (session->substitute_type)
         viewer_say(viewer, "This terminal's type is not known here, so it is taken for %s.",
                    session->substitute_type);
+    viewer_draw(viewer, terminal_canvas(&session->screen));
     while (!viewer->is_done && !session->is_hung_up) {
         for (uint32_t i = 0; i < session->typed_ahead.count; i++)
             handle(session, session->typed_ahead.at[i]);
         session->typed_ahead.count = 0;
-        viewer_draw(viewer, terminal_canvas(&session->screen));
         terminal_show(&session->screen);
         /* All keys that are waiting go into one frame, which spares a slow link. */
         for (struct event event = terminal_event(true); event.kind != EVENT_NONE;
