@@ -2,9 +2,11 @@
 
 .PHONY: bench
 
-bench: $(BUILD)/hotpane $(BUILD)/bench/cjson_parse ## Measure against the peers; ONLY=NAME picks rows
+BENCH_TOOLS := $(BUILD)/bench/launch $(BUILD)/bench/cjson_parse
+
+bench: $(BUILD)/hotpane $(BENCH_TOOLS) ## Measure against the peers; ONLY=NAME picks rows
 	$(PYTHON) tests/bench/run.py --build $(BUILD) $(BENCH_FLAGS) $(ONLY)
 
-$(BUILD)/bench/cjson_parse: $(BUILD)/tests/bench/cjson_parse.o
+$(BENCH_TOOLS): $(BUILD)/bench/%: $(BUILD)/tests/bench/%.o
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(shell pkg-config --libs libcjson)

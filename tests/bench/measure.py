@@ -1,11 +1,8 @@
 """Runs commands and takes their CPU time, wall time and peak memory."""
 
 import os
-import signal
 import statistics
 import subprocess
-import tempfile
-import threading
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,25 +27,16 @@ def environment(home: Path) -> dict[str, str]:
             "TERM": "xterm-256color"}
 
 
-def measure_once(command: Command, home: Path, limit: float) -> Cost:
+def measure_once(launcher: Path, command: Command, home: Path, limit: int) -> Cost:
     """A command that outlasts `limit` seconds is stopped, and its cost is a lower bound."""
-    with tempfile.TemporaryFile() as errors:
-        start = time.monotonic()
-        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL,
-                                   stderr=errors, cwd=home, env=environment(home))
-        timer = threading.Timer(limit, os.kill, (process.pid, signal.SIGKILL))
-        timer.start()
-        try:
-            _, status, usage = os.wait4(process.pid, 0)
-        finally:
-            timer.cancel()
-        wall = time.monotonic() - start
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode and wall < limit:
-            errors.seek(0)
-            raise RuntimeError(f"{' '.join(map(str, command))[:300]} exited with "
-                               f"{process.returncode}: {errors.read().decode(errors='replace')}")
-    return Cost(usage.ru_utime + usage.ru_stime, wall, usage.ru_maxrss * 1024, wall >= limit)
+    start = time.monotonic()
+    done = subprocess.run([launcher, str(limit), *command], stdin=subprocess.DEVNULL, check=True,
+                          capture_output=True, errors="replace", cwd=home, env=environment(home))
+    wall = time.monotonic() - start
+    status, cpu, kilobytes = done.stdout.split()
+    if int(status) and wall < limit:
+        raise RuntimeError(f"{' '.join(map(str, command))} failed: {done.stderr}")
+    return Cost(float(cpu), wall, int(kilobytes) * 1024, wall >= limit)
 
 
 def median(costs: list[Cost]) -> Cost:

@@ -15,7 +15,7 @@ ROOT = Path(__file__).resolve().parents[2]
 INPUTS = ROOT / "tests" / "bench" / "inputs"
 TIME_LIMIT = 600
 
-# In a process of its own: a child's peak memory starts from that of its parent.
+# In a process of its own: a generator may import its neighbours and use much memory.
 WRITE_INPUT = """import pathlib, runpy, sys
 print(runpy.run_path(sys.argv[1])["write"](pathlib.Path(sys.argv[2]), int(sys.argv[3])))"""
 
@@ -60,19 +60,20 @@ class Workbench:
             shutil.copyfileobj(source, target)
         return path
 
-    def measure(self, command: Command, runs: int, limit: float = TIME_LIMIT) -> Cost:
+    def measure(self, command: Command, runs: int, limit: int = TIME_LIMIT) -> Cost:
         key = tuple(map(str, command))
         if key not in self.known:
-            costs = [measure_once(command, self.home, limit)]
-            while len(costs) < runs and not costs[0].was_stopped:
-                costs.append(measure_once(command, self.home, limit))
+            launcher = self.build / "bench" / "launch"
+            costs: list[Cost] = []
+            while len(costs) < runs and not any(cost.was_stopped for cost in costs):
+                costs.append(measure_once(launcher, command, self.home, limit))
             self.known[key] = median(costs)
         return self.known[key]
 
     def ours(self, *arguments: str | Path) -> Cost:
         return self.measure([self.hotpane, *arguments], self.runs)
 
-    def peer(self, *command: str | Path, limit: float = TIME_LIMIT) -> Cost:
+    def peer(self, *command: str | Path, limit: int = TIME_LIMIT) -> Cost:
         return self.measure(list(command), self.peer_runs, limit)
 
     def first_screen(self, result: str | Path) -> Cost:
