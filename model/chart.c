@@ -12,9 +12,9 @@ static uint32_t plot_track(const struct timeline *timeline, uint32_t plot)
 /* A device whose work is all in one lane needs no second row to say the same. */
 static bool repeats_next_lane(const struct timeline *timeline, uint32_t index)
 {
-    const struct lane *lane = &timeline->lanes.at[index];
-    return lane->kind == LANE_DEVICE &&
-           (index + 2 >= timeline->lanes.count || lane[2].owner != lane->owner);
+    const struct lane *lanes = timeline->lanes.at;
+    return lanes && lanes[index].kind == LANE_DEVICE &&
+           (index + 2 >= timeline->lanes.count || lanes[index + 2].owner != lanes[index].owner);
 }
 
 static void add_lane_rows(struct chart *chart, uint32_t index)

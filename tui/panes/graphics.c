@@ -35,8 +35,7 @@ static void follow_focus(struct view *view)
             launch < profile->launches.count && profile->launches.at[launch].task == task;
         chart_choose_task(graphics->charts[side], task, is_own ? launch : 0);
     }
-    graphics->side =
-        !graphics->charts[AFTER]->rows.count && graphics->charts[BEFORE] ? BEFORE : AFTER;
+    graphics->side = graphics->charts[BEFORE] && !graphics_chart(view)->rows.count ? BEFORE : AFTER;
 }
 
 static bool is_same_range(struct time_range a, struct time_range b)
