@@ -2,7 +2,13 @@
 #include "model/chart.h"
 
 #define FALLBACK_PLOT_COUNT 3
+#define FLAT_PERCENT 5
 #define OPEN_LEVEL_LIMIT 4
+
+static bool is_lane(const struct chart_row *row)
+{
+    return row->kind == CHART_LANE || row->kind == CHART_LEVEL;
+}
 
 static uint32_t plot_track(const struct timeline *timeline, uint32_t plot)
 {
@@ -13,16 +19,16 @@ static uint32_t plot_track(const struct timeline *timeline, uint32_t plot)
 static bool repeats_next_lane(const struct timeline *timeline, uint32_t index)
 {
     const struct lane *lanes = timeline->lanes.at;
-    return lanes && lanes[index].kind == LANE_DEVICE &&
+    return lanes[index].kind == LANE_DEVICE &&
            (index + 2 >= timeline->lanes.count || lanes[index + 2].owner != lanes[index].owner);
 }
 
 static void add_lane_rows(struct chart *chart, uint32_t index)
 {
     const struct lane *lane = &chart->timeline->lanes.at[index];
-    const struct lane *above =
-        chart->rows.count ? chart_lane(chart, &chart->rows.at[chart->rows.count - 1]) : NULL;
-    const bool is_first = !above || above->owner != lane->owner;
+    const struct chart_row *above =
+        chart->rows.count ? &chart->rows.at[chart->rows.count - 1] : NULL;
+    const bool is_first = !above || chart->timeline->lanes.at[above->index].owner != lane->owner;
     if (repeats_next_lane(chart->timeline, index) ||
         !scope_admits(chart->timeline->profile, chart->scope, lane->track, 0))
         return;
@@ -32,15 +38,25 @@ static void add_lane_rows(struct chart *chart, uint32_t index)
         VEC_PUSH(&chart->rows, (struct chart_row){CHART_LEVEL, index, level, is_first && !level});
 }
 
+/* A percentage that stays near 0 draws a flat line, which should not push the others down. */
+static bool is_flat(const struct timeline *timeline, uint32_t index)
+{
+    const struct plot *plot = &timeline->plots.at[index];
+    double mean = 0;
+    plot_means(plot, (const int64_t[]){0, timeline->length}, 1, &mean);
+    return timeline->profile->series.at[plot->series].unit == UNIT_PERCENT && mean < FLAT_PERCENT;
+}
+
 /* Rank by rank: the devices, their counters, the threads, and the host's counters. */
 static int64_t section_of(const struct chart *chart, const struct chart_row *row)
 {
-    const struct profile *profile = chart->timeline->profile;
-    const struct lane *lane = chart_lane(chart, row);
+    const struct timeline *timeline = chart->timeline;
+    const struct profile *profile = timeline->profile;
     const struct track *track =
-        &profile->tracks.at[lane ? lane->owner : plot_track(chart->timeline, row->index)];
-    return (int64_t)profile->runs.at[track->run].rank * 4 + (track->kind < TRACK_DEVICE) * 2 +
-           !lane;
+        &profile->tracks.at[is_lane(row) ? timeline->lanes.at[row->index].owner
+                                         : plot_track(timeline, row->index)];
+    const int part = is_lane(row) ? 0 : 1 + is_flat(timeline, row->index);
+    return (int64_t)profile->runs.at[track->run].rank * 6 + (track->kind < TRACK_DEVICE) * 3 + part;
 }
 
 static int by_section(const void *left, const void *right, void *context)
@@ -75,7 +91,6 @@ static void list_rows(struct chart *chart)
 {
     const struct chart_row was =
         chart->rows.count ? chart->rows.at[chart->row] : (struct chart_row){CHART_RANK};
-    const struct lane *lane = chart_lane(chart, &was);
     chart->rows.count = 0;
     for (uint32_t i = 0; i < chart->timeline->lanes.count; i++)
         add_lane_rows(chart, i);
@@ -87,8 +102,7 @@ static void list_rows(struct chart *chart)
     add_headings(chart);
     for (uint32_t i = chart->rows.count; i-- > 0;) {
         const struct chart_row *row = &chart->rows.at[i];
-        if (lane ? chart_lane(chart, row) == lane
-                 : row->kind == was.kind && row->index == was.index)
+        if (row->index == was.index && (row->kind == was.kind || (is_lane(row) && is_lane(&was))))
             chart->row = i;
     }
     chart_select_row(chart, chart->row);
@@ -244,9 +258,7 @@ void chart_toggle_counter(struct chart *chart, uint32_t plot)
 
 const struct lane *chart_lane(const struct chart *chart, const struct chart_row *row)
 {
-    return row->kind == CHART_LANE || row->kind == CHART_LEVEL
-               ? &chart->timeline->lanes.at[row->index]
-               : NULL;
+    return is_lane(row) ? &chart->timeline->lanes.at[row->index] : NULL;
 }
 
 uint32_t chart_run(const struct chart *chart, const struct chart_row *row)

@@ -124,6 +124,11 @@ static void tally_run(struct tally *tally, const struct run *run, const struct a
         tally_gaps(tally, activity);
 }
 
+static bool knows_startup(const struct tally *tally)
+{
+    return tally->unplaced <= UNPLACED_SHARE_LIMIT * tally->elapsed;
+}
+
 static enum bound bound_of(const struct tally *tally)
 {
     if (tally->kernels >= fmax(tally->bare_transfers, tally->idle))
@@ -138,7 +143,7 @@ static enum bound bound_of(const struct tally *tally)
                : BOUND_CPU;
 }
 
-static const char *headline(const struct tally *tally, enum bound bound, const char *whole,
+static const char *headline(const struct tally *tally, enum bound bound, bool has_range,
                             struct arena *arena)
 {
     static const struct {
@@ -153,16 +158,16 @@ static const char *headline(const struct tally *tally, enum bound bound, const c
     };
     const double share =
         fmax(tally->kernels, fmax(tally->bare_transfers, tally->idle)) / tally->elapsed;
+    const bool is_startup = bound == BOUND_CPU && !has_range && tally->kernel_count > 0 &&
+                            knows_startup(tally) &&
+                            tally->startup - tally->bare_transfers > tally->idle / 2;
     return arena_printf(arena, "%s: %s %s%s of the %s%s.",
                         share >= CLEAR_SHARE ? wordings[bound].clear : wordings[bound].partial,
                         wordings[bound].reason, tally->is_estimated ? "about " : "",
-                        format_share(share).text, whole,
-                        bound == BOUND_LAUNCH ? ", mostly in short gaps" : "");
-}
-
-static bool knows_startup(const struct tally *tally)
-{
-    return tally->unplaced <= UNPLACED_SHARE_LIMIT * tally->elapsed;
+                        format_share(share).text, has_range ? "range" : "run",
+                        bound == BOUND_LAUNCH ? ", mostly in short gaps"
+                        : is_startup          ? ", mostly in start-up"
+                                              : "");
 }
 
 static void describe_idle_time(const struct tally *tally, bool has_range, struct text *text)
@@ -175,7 +180,7 @@ static void describe_idle_time(const struct tally *tally, bool has_range, struct
         text_add(text, "The GPU was never idle.");
         return;
     }
-    if (!tally->kernel_count) {
+    if (tally->kernel_count == 0) {
         text_add(text, "No kernel ran.");
         return;
     }
@@ -250,7 +255,7 @@ static void conclude(const struct tally *tally, bool has_range, struct verdict *
                      struct arena *arena)
 {
     verdict->bound = bound_of(tally);
-    verdict->text = headline(tally, verdict->bound, has_range ? "range" : "run", arena);
+    verdict->text = headline(tally, verdict->bound, has_range, arena);
     verdict->detail = detail_of(tally, verdict->bound, has_range, arena);
     verdict->gpu_busy = fmin(100 * tally->device_busy / tally->device_elapsed, 100);
     verdict->is_gpu_busy_estimated = tally->is_estimated;

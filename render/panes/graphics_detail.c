@@ -6,7 +6,8 @@
 #include "render/panes/graphics.h"
 
 enum {
-    CALLER_LIMIT = 12
+    CALLER_LIMIT = 12,
+    DEPTH_LIMIT = 256,
 };
 
 /* Innermost first, so that the end of the line cuts off what matters least. */
@@ -27,9 +28,26 @@ static void write_origin(const struct graphics *graphics, struct pen *pen,
         pen_printf(pen, ROLE_ACCENT, "%s:%u  ", path_base(profile->files.at[site.file].path),
                    site.line);
     uint32_t stack = launch->stack;
-    for (int i = 0; stack && i < CALLER_LIMIT; i++, stack = profile->stacks.at[stack].parent) {
+    for (int written = 0, seen = 0; stack && written < CALLER_LIMIT && seen < DEPTH_LIMIT; seen++) {
         const struct frame frame = profile_frame(profile, profile->stacks.at[stack].location, 0);
-        write_caller(graphics, pen, profile->functions.at[frame.function].name, i == 0);
+        const struct function *function = &profile->functions.at[frame.function];
+        if (function->name && !function->is_system && !function->is_placeholder)
+            write_caller(graphics, pen, function->name, written++ == 0);
+        stack = profile->stacks.at[stack].parent;
+    }
+}
+
+/* From the root inwards: the user's own code is there, and libraries only further in. */
+static void write_way(const struct graphics *graphics, struct pen *pen, uint32_t span)
+{
+    const struct profile *profile = graphics->study->profiles[graphics->side];
+    const char *names[DEPTH_LIMIT];
+    int count = 0;
+    for (; span && count < DEPTH_LIMIT; span = profile->spans.at[span].parent)
+        names[count++] = string_or(profile->spans.at[span].name, "[Unknown]");
+    for (int i = count - 1; i >= 0 && pen->x < pen->canvas.width; i--) {
+        pen_text(pen, ROLE_FAINT, i < count - 1 ? " › " : span ? "under … › " : "under ");
+        pen_text(pen, ROLE_PLAIN, names[i]);
     }
 }
 
@@ -83,9 +101,7 @@ static void write_item(const struct graphics *graphics, struct pen *pen,
         write_launch_figures(pen, profile, launch);
     pen_newline(pen);
     write_origin(graphics, pen, launch);
-    uint32_t span = profile->spans.at[reading->span].parent;
-    for (int i = 0; span && i < CALLER_LIMIT; i++, span = profile->spans.at[span].parent)
-        write_caller(graphics, pen, profile->spans.at[span].name, i == 0);
+    write_way(graphics, pen, profile->spans.at[reading->span].parent);
 }
 
 /* The innermost span of the first thread that has one: threads that launch are listed first. */
@@ -105,11 +121,12 @@ static void write_host_work(const struct graphics *graphics, struct pen *pen, ui
             (!best.span || reading.start >= best.start))
             best = reading;
     }
-    if (best.span)
-        pen_text(pen, ROLE_FAINT, "The host was ");
-    uint32_t span = best.span;
-    for (int i = 0; span && i < CALLER_LIMIT; i++, span = profile->spans.at[span].parent)
-        write_caller(graphics, pen, profile->spans.at[span].name, i == 0);
+    if (!best.span)
+        return;
+    pen_text(pen, ROLE_FAINT, "The host was ");
+    write_caller(graphics, pen, best.name, true);
+    pen_newline(pen);
+    write_way(graphics, pen, profile->spans.at[best.span].parent);
 }
 
 static void write_emptiness(const struct graphics *graphics, struct pen *pen,

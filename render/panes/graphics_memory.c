@@ -8,6 +8,21 @@ enum {
     NARROWEST_BOX = 18,
 };
 
+static const char *const titles[MEMORY_LEVELS] = {[MEMORY_SHARED] = "Shared",
+                                                  [MEMORY_L1] = "L1",
+                                                  [MEMORY_L2] = "L2",
+                                                  [MEMORY_L3] = "L3",
+                                                  [MEMORY_DEVICE] = "Device memory"};
+
+/* Its box already names the level. */
+static const char *title_in_box(const struct metric *metric)
+{
+    return metric->unit == UNIT_BYTES_PER_SECOND &&
+                   string_equal(metric->title, titles[metric->level])
+               ? "Bandwidth"
+               : metric->title;
+}
+
 static bool is_in_level(const struct metric *metric, enum memory_level level)
 {
     return metric->present && metric->level == level && metric->prominence != SHOW_NEVER;
@@ -53,7 +68,7 @@ static void draw_figures(struct canvas inside, const struct profile *profile, co
                 continue;
             const int left = inside.width - is_flagged - (int)strlen(figure.text);
             canvas_text(canvas_part(inside, 0, 0, left - 1, inside.height), 0, y, ROLE_FAINT,
-                        metric->title);
+                        title_in_box(metric));
             canvas_printf(inside, left, y++, is_flagged ? ROLE_WARNING : ROLE_PLAIN, "%s%s",
                           figure.text, is_flagged ? "!" : "");
         }
@@ -102,11 +117,6 @@ static const double *find_totals(const struct graphics *graphics, uint32_t task,
 
 void memory_picture_draw(const struct graphics *graphics, struct pen *pen, int metric_limit)
 {
-    static const char *const titles[MEMORY_LEVELS] = {[MEMORY_SHARED] = "Shared",
-                                                      [MEMORY_L1] = "L1",
-                                                      [MEMORY_L2] = "L2",
-                                                      [MEMORY_L3] = "L3",
-                                                      [MEMORY_DEVICE] = "Device memory"};
     const struct profile *profile = graphics->study->profiles[graphics->side];
     const int height = memory_picture_height(profile, metric_limit);
     const uint32_t task = graphics_kernel(graphics);
@@ -136,10 +146,13 @@ void memory_picture_draw(const struct graphics *graphics, struct pen *pen, int m
         x += width + ARROW_WIDTH;
         before = level;
     }
-    canvas_printf(canvas_part(pen->canvas, 0, 0, x - ARROW_WIDTH - 1, pen->canvas.height),
-                  pen->margin + 1, pen->y + height - 1, ROLE_FAINT, " %s of %s ",
-                  is_of_launch ? "this launch" : "all launches",
-                  study_short_name(graphics->study, graphics->side, profile->tasks.at[task].name));
+    const bool is_named_above = graphics_reading(graphics).name == profile->tasks.at[task].name;
+    canvas_printf(canvas_part(pen->canvas, 0, 0, pen->margin + width - 1, pen->canvas.height),
+                  pen->margin + 1, pen->y + height - 1, ROLE_FAINT, " %s ",
+                  is_of_launch     ? "this launch"
+                  : is_named_above ? "all its launches"
+                                   : study_short_name(graphics->study, graphics->side,
+                                                      profile->tasks.at[task].name));
     pen->y += height;
     arena_free(&arena);
 }

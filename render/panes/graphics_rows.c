@@ -79,6 +79,8 @@ void graphics_draw_ruler(const struct graphics *graphics, struct canvas cells)
     for (uint32_t x = 0; range.is_set && x < chart->columns; x++)
         if (!is_outside(chart, range, x))
             canvas_put(cells, (int)x, 1, ROLE_WARNING, U'━');
+    if (cells.width > (int)chart->columns + 1)
+        canvas_text(cells, (int)chart->columns + 1, 1, ROLE_FAINT, "At the cursor");
     if (chart->from > 0)
         canvas_put(cells, 0, 1, ROLE_ACCENT, U'◀');
     if (chart->from + chart->span < chart->length)
@@ -227,7 +229,8 @@ static void draw_plot(const struct graphics *graphics, enum side side, const str
     const struct time_range range = marked_range(graphics);
     const uint32_t cursor = chart_column(chart, chart->cursor);
     const double low = fmin(plot->minimum, 0);
-    const double high = fmax(plot->maximum, unit == UNIT_PERCENT ? 100 : 0);
+    /* Counters that are read a moment apart can make a share come out just over 100%. */
+    const double high = unit == UNIT_PERCENT && plot->maximum < 105 ? 100 : fmax(plot->maximum, 0);
     double values[CHART_COLUMN_LIMIT];
     chart_values(chart, plot, values);
     canvas_fill(canvas_part(frame->cells, (int)cursor, 0, 1, frame->cells.height), ROLE_WARNING,

@@ -80,9 +80,15 @@ class Keys(unittest.TestCase):
         self.assertEqual(pane(trace, "+++..,--0").splitlines()[3], pane(trace).splitlines()[3])
 
     def test_the_longest_gap_names_what_the_host_did(self):
-        trace = saved([kernel(0, 10), kernel(30, 10), kernel(540, 10), span("read_batch", 50, 480)])
-        self.assertRegex(pane(trace, "g"), r"for 500 us.*\n.*The host was in read_batch")
+        trace = saved([kernel(0, 10), kernel(30, 10), kernel(540, 10), span("read_batch", 50, 480),
+                       span("main", 0, 550)])
+        self.assertRegex(pane(trace, "g"), r"for 500 us.*\n.*The host was in read_batch\n under main")
         self.assertIn("for 20.0 us", pane(trace, "gg"))
+
+    def test_the_summary_leads_to_the_longest_gap(self):
+        trace = saved([kernel(0, 10), kernel(540, 10), span("read_batch", 50, 480)])
+        opened = (screen(trace, keys="j" * steps + "<Enter>") for steps in range(8))
+        self.assertTrue(any("The host was in read_batch" in text for text in opened))
 
     def test_enter_goes_to_the_source_and_esc_comes_back(self):
         self.assertIn("def forward", pane(PYTORCH, "<Enter>"))

@@ -39,6 +39,7 @@ class Verdict(unittest.TestCase):
     def test_start_up_decides_the_run_but_not_a_range_after_it(self):
         events = [span("load", 0, 9000), kernel(9000, 495), kernel(9505, 495)]
         self.assertEqual(bound(events), "cpu")
+        self.assertIn("mostly in start-up", str(summary(events)["verdict"]))
         self.assertIn("Start-up before the first kernel took 9.00 ms",
                       str(summary(events)["verdict"]))
         self.assertEqual(bound(events, "--time-filter", "0.009:0.010"), "gpu")

@@ -90,6 +90,9 @@ static void open_graphics(struct view *view, const struct view *earlier)
              (!carries_on && !range.is_set && view->focus.task && !view->focus.launch))
         chart_show_all(graphics_chart(view));
     graphics_align_sides(view);
+    if (view->focus.wants_idle_gap)
+        graphics_go_to_gap(view);
+    view->focus.wants_idle_gap = false;
 }
 
 static void close_graphics(struct view *view)

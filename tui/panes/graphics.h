@@ -13,5 +13,6 @@ struct chart *graphics_chart(const struct view *view);
 void graphics_align_sides(struct view *view);
 /* The launch under the cursor, or the chosen kernel on its own row; no task if there is neither. */
 struct place graphics_place(const struct view *view);
+void graphics_go_to_gap(struct view *view);
 
 #endif

@@ -37,7 +37,7 @@ static void step_on(struct view *view)
     step(view, true);
 }
 
-static void go_to_gap(struct view *view)
+void graphics_go_to_gap(struct view *view)
 {
     struct chart *chart = graphics_chart(view);
     const struct idle_gap *gap = chart_next_gap(chart);
@@ -173,7 +173,12 @@ static void choose_counters(struct view *view)
 static void write_memory_page(struct view *view, struct pen *pen)
 {
     const struct profile *profile = graphics_chart(view)->timeline->profile;
-    memory_picture_draw(view->state, pen, PAGE_METRIC_LIMIT);
+    const struct graphics *graphics = view->state;
+    pen_paragraph(
+        pen, ROLE_STRONG,
+        study_short_name(graphics->study, graphics->side,
+                         string_or(profile->tasks.at[graphics_kernel(graphics)].name, "")));
+    memory_picture_draw(graphics, pen, PAGE_METRIC_LIMIT);
     pen_newline(pen);
     for (uint32_t i = 1; i < profile->metrics.count; i++) {
         const struct metric *metric = &profile->metrics.at[i];
@@ -197,7 +202,7 @@ const struct binding graphics_bindings[] = {
     {"]", "next", "The next launch; on the chosen kernel's row, its next launch", step_on},
     {"[", NULL, "The launch before", step_back},
     {"v", "range", "Start a range at the cursor; again, filter all panes to it", select_range},
-    {"g", "gap", "The longest idle gap of a GPU; again, the next longest", go_to_gap},
+    {"g", "gap", "The longest idle gap of a GPU; again, the next longest", graphics_go_to_gap},
     {"c", "counters", "Choose the counters to plot", choose_counters},
     {"z", "fit", "Zoom to the launch, span or gap under the cursor", zoom_to_pointed},
     {"0", "all", "Show the whole run", show_all},

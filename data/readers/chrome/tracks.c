@@ -128,6 +128,12 @@ static const char *name_with_id(struct profile *profile, const struct place *pla
     if (!place->name || place->label)
         return place->name ? place->name : place->label;
     const char *id = profile_printf(profile, "%" PRId64, place->id);
+    /* PyTorch's "thread 12 (python3)" would lose its name in a narrow column. */
+    const char *lead = profile_printf(profile, "thread %s (", id);
+    const char *own =
+        string_starts_with(place->name, lead) ? text_between(profile, place->name, "(", ')') : NULL;
+    if (own)
+        return profile_printf(profile, "%s (%s)", own, id);
     return strstr(place->name, id) ? place->name
                                    : profile_printf(profile, "%s (%s)", place->name, id);
 }
