@@ -70,8 +70,8 @@ class Keys(unittest.TestCase):
     def test_steps_go_from_launch_to_launch(self):
         for keys, figures in (("j", "400 us  from 450 us"), ("j]", "100 us  from 850 us"),
                               ("j[", "250 us  from 150 us"), ("j[[", "40.0 us  from 50.0 us")):
-            self.assertIn(figures, pane(PYTORCH, keys))
-        self.assertIn("no later launch", pane(PYTORCH, "]"))
+            self.assertIn(figures, screen(PYTORCH, keys="25" + keys))
+        self.assertIn("no later launch", screen(PYTORCH, keys="25]"))
 
     def test_zooming_reaches_one_launch_of_many(self):
         trace = saved([kernel(1000 * i, 1, f"k{i}") for i in range(500)] +
