@@ -57,11 +57,12 @@ static void add_inclusive(void *context, const struct cost *cost)
             listing->lines.at[row].inclusive += amount;
         collector->stamps.at[row] = collector->stamp;
         struct listed_line *line = &listing->lines.at[row];
-        line->meaning = collector->profile->locations.at[caller.at.location].meaning;
+
         if (caller.at.location == cost->at.location && caller.at.depth == cost->at.depth &&
             amount > line->heaviest_amount) {
             line->heaviest_location = cost->at.location;
             line->heaviest_amount = amount;
+            line->meaning = collector->profile->locations.at[cost->at.location].meaning;
         }
     } while (walk_up(collector->profile, collector->scope, &caller.at));
     listing->total += is_counted ? amount : 0;

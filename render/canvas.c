@@ -158,6 +158,12 @@ int canvas_name(struct canvas canvas, int x, int y, int width, enum role role, c
 {
     const struct canvas room = canvas_part(canvas, 0, 0, x + width, canvas.height);
     int left = clean_width(name);
+    /* Leading scopes go first: they are what names share. */
+    for (size_t scope; left > width && (scope = strcspn(name, ":<({ ")) > 0 &&
+                       string_starts_with(name + scope, "::") && name[scope + 2] != '{';) {
+        name += scope + 2;
+        left = clean_width(name);
+    }
     if (left <= width || width < 12)
         return canvas_text(room, x, y, role, name);
     const int tail = width * 3 / 5;

@@ -62,6 +62,13 @@ static int by_kind(const void *a, const void *b, void *context)
                                        : COMPARE(first->metric, second->metric);
 }
 
+static const char *share_title(enum group_key object)
+{
+    if (object == BY_TASK)
+        return "Of kernel";
+    return object == BY_FUNCTION ? "Of func." : "Of file";
+}
+
 static int widest_hot_line(const struct source_page *page)
 {
     size_t widest = 0;
@@ -95,7 +102,8 @@ static struct layout lay_out(const struct source_page *page, int width)
         offer(&layout, (struct line_column){LINE_BEFORE, main, "Before", 8});
     }
     if (!listing->ranks_by_inclusive)
-        offer(&layout, (struct line_column){LINE_SHARE, main, "Share", SHARE_WIDTH});
+        offer(&layout, (struct line_column){LINE_SHARE, main, share_title(listing->object.key),
+                                            SHARE_WIDTH});
     if (has_stalls)
         offer(&layout,
               (struct line_column){LINE_STALL, main, "Waiting for", width < 100 ? 19 : 21});
