@@ -23,16 +23,11 @@ struct survey {
     bool has_bare_kernel;
 };
 
-static bool mentions(struct cursor bytes, const char *text)
-{
-    return bytes.left && memmem(bytes.at, bytes.left, text, strlen(text));
-}
-
 static void examine_code(struct survey *survey, struct cursor code, bool is_ptx)
 {
-    if (!mentions(code, is_ptx ? ".entry" : ".text."))
+    if (!cursor_mentions(code, is_ptx ? ".entry" : ".text."))
         return;
-    if (mentions(code, is_ptx ? "\t.loc\t" : ".debug_line"))
+    if (cursor_mentions(code, is_ptx ? "\t.loc\t" : ".debug_line"))
         survey->build.has_lines = ANSWER_YES;
     else
         survey->has_bare_kernel = true;

@@ -29,11 +29,6 @@ static const struct {
     {"__CLANG_OFFLOAD_BUNDLE__openmp-spir", "libsycl.so", VENDOR_INTEL},
 };
 
-static bool mentions(struct cursor bytes, const char *text)
-{
-    return bytes.left && memmem(bytes.at, bytes.left, text, strlen(text));
-}
-
 static struct cursor section_starting(Elf *elf, const char *prefix)
 {
     size_t names = 0;
@@ -52,18 +47,18 @@ static void examine_device(struct program *program, Elf *elf)
     struct cursor code = {0};
     for (size_t i = 0; i < COUNT_OF(gpu_signs) && !program->vendor; i++) {
         code = section_starting(elf, gpu_signs[i].section_prefix);
-        if (code.left || mentions(libraries, gpu_signs[i].library))
+        if (code.left || cursor_mentions(libraries, gpu_signs[i].library))
             program->vendor = gpu_signs[i].vendor;
     }
     /* AMD's and Intel's device code is ELF too, unless it is compressed or compiled at run time. */
     if (program->vendor == VENDOR_NVIDIA)
         program->device = fatbin_examine(code.at, code.left);
-    else if (mentions(code, ELFMAG) && mentions(code, ".text"))
-        program->device.has_lines = mentions(code, ".debug_line") ? ANSWER_YES : ANSWER_NO;
-    if (mentions(code, "-cl-opt-disable"))
+    else if (cursor_mentions(code, ELFMAG) && cursor_mentions(code, ".text"))
+        program->device.has_lines = cursor_mentions(code, ".debug_line") ? ANSWER_YES : ANSWER_NO;
+    if (cursor_mentions(code, "-cl-opt-disable"))
         program->device.is_optimised = ANSWER_NO;
-    program->is_opaque = !program->vendor && (mentions(libraries, "libOpenCL.so") ||
-                                              mentions(libraries, "libomptarget.so"));
+    program->is_opaque = !program->vendor && (cursor_mentions(libraries, "libOpenCL.so") ||
+                                              cursor_mentions(libraries, "libomptarget.so"));
 }
 
 /* A driver built with -O0 is harmless beside optimised code, so one optimised unit is enough. */

@@ -335,7 +335,8 @@ void search_add_evidence(struct load *load, enum search_purpose purpose, uint32_
     }
 }
 
-void search_check_path(struct load *load, const char *path, const char *role)
+/* `role` says where the path came from. */
+static void check_path(struct load *load, const char *path, const char *role)
 {
     struct profile *profile = load->profile;
     if (access(path, R_OK) == 0)
@@ -356,9 +357,9 @@ void search_check_options(struct load *load)
 {
     const struct load_options *options = load->options;
     for (uint32_t i = 0; i < options->search_dirs.count; i++)
-        search_check_path(load, options->search_dirs.at[i], "--search-dir");
+        check_path(load, options->search_dirs.at[i], "--search-dir");
     for (uint32_t i = 0; i < options->source_search_dirs.count; i++)
-        search_check_path(load, options->source_search_dirs.at[i], "--source-search-dir");
+        check_path(load, options->source_search_dirs.at[i], "--source-search-dir");
     for (uint32_t i = 0; i < options->path_maps.count; i++)
-        search_check_path(load, options->path_maps.at[i].to, "the target of --path-map");
+        check_path(load, options->path_maps.at[i].to, "the target of --path-map");
 }

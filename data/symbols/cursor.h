@@ -80,4 +80,10 @@ static inline const char *cursor_string(struct cursor *cursor)
     return cursor_skip(cursor, length + 1) ? string : "";
 }
 
+/* Whether the text occurs anywhere in what is left. */
+static inline bool cursor_mentions(struct cursor cursor, const char *text)
+{
+    return cursor.left && memmem(cursor.at, cursor.left, text, strlen(text));
+}
+
 #endif

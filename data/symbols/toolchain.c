@@ -5,11 +5,6 @@
 #include "data/symbols/elf_file.h"
 #include "model/base/text.h"
 
-static bool mentions(struct cursor bytes, const char *text)
-{
-    return bytes.left && memmem(bytes.at, bytes.left, text, strlen(text));
-}
-
 const char *toolchain_command(Elf *elf, const char *producer)
 {
     /* gcc comes last, because its start-up files mark every program. */
@@ -25,11 +20,11 @@ const char *toolchain_command(Elf *elf, const char *producer)
         {"", "gcc -O2 -g", "g++ -O2 -g"},
     };
     const struct cursor comment = elf_named_bytes(elf, ".comment");
-    const bool is_cpp = mentions(elf_named_bytes(elf, ".dynstr"), "libstdc++") ||
+    const bool is_cpp = cursor_mentions(elf_named_bytes(elf, ".dynstr"), "libstdc++") ||
                         string_starts_with(producer, "GNU C++");
     size_t i = 0;
     while (i + 1 < COUNT_OF(compilers) && !(producer ? strstr(producer, compilers[i].mark) != NULL
-                                                     : mentions(comment, compilers[i].mark)))
+                                                     : cursor_mentions(comment, compilers[i].mark)))
         i++;
     return is_cpp ? compilers[i].cpp : compilers[i].c;
 }
