@@ -109,22 +109,18 @@ void line_table_read_header(struct line_table *table, const struct line_sections
     struct header header = {cursor_take(&unit, cursor_fixed(&unit, offset_size)), sections,
                             offset_size};
     table->compile_directory = compile_directory;
-    table->instruction_size = cursor_byte(&header.bytes);
-    cursor_skip(&header.bytes, version >= 4 ? 2 : 1); /* operations in a bundle; is_stmt */
-    table->line_base = (int8_t)cursor_byte(&header.bytes);
-    table->line_range = cursor_byte(&header.bytes);
-    table->operand_counts = cursor_take(&header.bytes, (uint64_t)cursor_byte(&header.bytes) - 1);
+    const bool can_run = line_program_read_encoding(&table->program, &header.bytes, version);
     if (version >= 5) {
         read_entries(table, &header, false);
         read_entries(table, &header, true);
     } else {
         read_old_entries(table, &header.bytes);
     }
-    table->is_damaged = header.bytes.has_failed || version < 2 || version > 5 || !table->line_range;
+    table->is_damaged = header.bytes.has_failed || version < 2 || version > 5 || !can_run;
     if (table->is_damaged)
         table->files.count = 0;
     else
-        table->program = unit;
+        table->program.code = unit;
 }
 
 struct machine {
@@ -133,12 +129,6 @@ struct machine {
     uint32_t first_row;
     uint64_t lowest_code;
 };
-
-static void add_row(struct machine *machine)
-{
-    struct line_table *table = machine->table;
-    VEC_PUSH(&table->rows, machine->row);
-}
 
 static void end_sequence(struct machine *machine)
 {
@@ -154,12 +144,11 @@ static void end_sequence(struct machine *machine)
         }
     }
     machine->first_row = table->rows.count;
-    machine->row = (struct line_row){.file = 1, .line = 1};
+    machine->row = LINE_SEQUENCE_START;
 }
 
-static void run_extended(struct machine *machine, struct cursor *program)
+static void run_extended(struct machine *machine, struct cursor operands)
 {
-    struct cursor operands = cursor_take(program, cursor_uleb(program));
     const uint8_t opcode = cursor_byte(&operands);
     if (opcode == DW_LNE_end_sequence)
         end_sequence(machine);
@@ -167,56 +156,20 @@ static void run_extended(struct machine *machine, struct cursor *program)
         machine->row.address = cursor_fixed(&operands, operands.left);
 }
 
-static void run_standard(struct machine *machine, struct cursor *program, uint8_t opcode)
-{
-    const struct line_table *table = machine->table;
-    struct line_row *row = &machine->row;
-    switch (opcode) {
-    case DW_LNS_copy:
-        add_row(machine);
-        break;
-    case DW_LNS_advance_pc:
-        row->address += cursor_uleb(program) * table->instruction_size;
-        break;
-    case DW_LNS_advance_line:
-        row->line += (uint32_t)cursor_leb128(program, true);
-        break;
-    case DW_LNS_set_file:
-        row->file = (uint32_t)cursor_uleb(program);
-        break;
-    case DW_LNS_const_add_pc:
-        row->address +=
-            (254 - table->operand_counts.left) / table->line_range * table->instruction_size;
-        break;
-    case DW_LNS_fixed_advance_pc:
-        row->address += cursor_fixed(program, 2);
-        break;
-    default:
-        for (int i = 0; i < table->operand_counts.at[opcode - 1]; i++)
-            cursor_uleb(program);
-    }
-}
-
 void line_table_read_rows(struct line_table *table, uint64_t lowest_code)
 {
     if (table->first_rows.count)
         return;
-    struct machine machine = {table, {.file = 1, .line = 1}, 0, lowest_code};
-    struct cursor program = table->program;
-    while (program.left) {
-        const uint8_t opcode = cursor_byte(&program);
-        if (opcode > table->operand_counts.left) {
-            const size_t step = opcode - table->operand_counts.left - 1;
-            machine.row.address += step / table->line_range * table->instruction_size;
-            machine.row.line += (uint32_t)(table->line_base + (int)(step % table->line_range));
-            add_row(&machine);
-        } else if (opcode) {
-            run_standard(&machine, &program, opcode);
-        } else {
-            run_extended(&machine, &program);
-        }
+    struct machine machine = {table, LINE_SEQUENCE_START, 0, lowest_code};
+    struct cursor extended = {0};
+    for (enum line_stop stop;
+         (stop = line_program_run(&table->program, &machine.row, &extended));) {
+        if (stop == LINE_STOP_ROW)
+            VEC_PUSH(&table->rows, machine.row);
+        else
+            run_extended(&machine, extended);
     }
-    table->is_damaged |= program.has_failed;
+    table->is_damaged |= table->program.code.has_failed;
     VEC_PUSH(&table->first_rows, machine.first_row);
     ranges_order(&table->sequences);
 }

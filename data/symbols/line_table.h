@@ -5,7 +5,7 @@
 #ifndef HOTPANE_DATA_SYMBOLS_LINE_TABLE_H
 #define HOTPANE_DATA_SYMBOLS_LINE_TABLE_H
 
-#include "data/symbols/cursor.h"
+#include "data/symbols/line_program.h"
 #include "data/symbols/ranges.h"
 #include "model/profile.h"
 
@@ -23,24 +23,12 @@ struct line_file {
     uint32_t file; /* in the profile, once it has been asked for */
 };
 
-struct line_row {
-    uint64_t address;
-    uint32_t file;
-    uint32_t line;
-};
-
 struct line_table {
     const char *compile_directory;
     bool is_damaged;
     string_list directories;
     VEC(struct line_file) files;
-
-    /* How the program is encoded. */
-    struct cursor program;
-    struct cursor operand_counts;
-    uint8_t instruction_size;
-    int8_t line_base;
-    uint8_t line_range;
+    struct line_program program;
 
     VEC(struct line_row) rows;
     index_list first_rows;  /* of each sequence, and then one past the last row */
