@@ -2,9 +2,7 @@
 
 #include <ctype.h>
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
-#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -55,55 +53,6 @@ struct walk {
     uint32_t entry_count;
     dev_t device;
 };
-
-static bool is_windows_path(const char *path)
-{
-    return strchr(path, '\\') || (isalpha((unsigned char)path[0]) && path[1] == ':');
-}
-
-static int by_longest_from(const void *a, const void *b, void *context)
-{
-    const struct path_mapping *maps = context;
-    const uint32_t left = *(const uint32_t *)a;
-    const uint32_t right = *(const uint32_t *)b;
-    const int order = COMPARE(strlen(maps[right].from), strlen(maps[left].from));
-    return order ? order : COMPARE(left, right);
-}
-
-/* Whether the whole components of `from` start `path`, and if so how much of it they take up. */
-static bool has_prefix(const char *path, const char *from, bool ignores_case, size_t *taken)
-{
-    *taken = 0;
-    if (!*from || string_equal(from, "."))
-        return !path_is_absolute(path);
-    const size_t length = strlen(from);
-    if ((ignores_case ? strncasecmp : strncmp)(path, from, length) != 0)
-        return false;
-    *taken = length + (path[length] == '/');
-    return from[length - 1] == '/' || !path[length] || path[length] == '/';
-}
-
-string_list search_mapped_paths(struct load *load, const char *recorded)
-{
-    string_list paths = {0};
-    const struct load_options *options = load->options;
-    if (!recorded || !options->path_maps.count)
-        return paths;
-    struct arena *arena = &load->profile->arena;
-    index_list order = {0};
-    for (uint32_t i = 0; i < options->path_maps.count; i++)
-        VEC_PUSH(&order, i);
-    VEC_SORT(&order, by_longest_from, options->path_maps.at);
-    const char *path = path_normalise(arena, recorded);
-    for (uint32_t i = 0; i < order.count; i++) {
-        const struct path_mapping *map = &options->path_maps.at[order.at[i]];
-        size_t taken = 0;
-        if (has_prefix(path, path_normalise(arena, map->from), is_windows_path(recorded), &taken))
-            VEC_PUSH(&paths, path[taken] ? path_join(arena, map->to, path + taken) : map->to);
-    }
-    VEC_FREE(&order);
-    return paths;
-}
 
 static uint32_t *name_slot(struct file_index *index, const char *name)
 {
@@ -286,7 +235,7 @@ string_list search_place_by_name(struct load *load, enum search_purpose purpose,
     const char *name = path_base(recorded);
     for (uint32_t i = *name_slot(index, name); i; i = index->next_namesake.at[i - 1]) {
         const char *path = index->files.at[i - 1];
-        if (is_windows_path(recorded) || string_equal(path_base(path), name))
+        if (search_is_windows_path(recorded) || string_equal(path_base(path), name))
             VEC_PUSH(&paths, path);
     }
     VEC_SORT(&paths, by_longer_suffix, recorded);
@@ -310,7 +259,7 @@ string_list search_by_name(struct load *load, enum search_purpose purpose, const
 
 uint32_t search_common_suffix(const char *recorded, const char *path)
 {
-    const bool ignores_case = is_windows_path(recorded);
+    const bool ignores_case = search_is_windows_path(recorded);
     uint32_t count = 0;
     for (size_t i = strlen(recorded), k = strlen(path); i && k;) {
         const unsigned char left = (unsigned char)recorded[--i];
@@ -333,33 +282,4 @@ void search_add_evidence(struct load *load, enum search_purpose purpose, uint32_
             gap_add_evidence(load->profile, gap, "Searched under %s%s", index->roots.at[i].path,
                              index->roots.at[i].is_cut_short ? " (in part: it is too large)" : "");
     }
-}
-
-/* `role` says where the path came from. */
-static void check_path(struct load *load, const char *path, const char *role)
-{
-    struct profile *profile = load->profile;
-    if (access(path, R_OK) == 0)
-        return;
-    const char *reason = strerror(errno);
-    const char *parent = path_normalise(&profile->arena, path);
-    while (access(parent, F_OK) != 0 && strlen(parent) > 1)
-        parent = path_directory(&profile->arena, parent);
-    if (access(parent, F_OK) != 0)
-        parent = ".";
-    const uint32_t gap = gap_open(profile, CAUSE_SEARCH_PATH_MISSING, path);
-    gap_add_evidence(profile, gap, "%s (%s): %s", path, role, reason);
-    gap_set_fix(profile, gap, "Correct the path. The nearest folder that exists is %s: `ls %s`.",
-                parent, gap_shell_word(profile, parent));
-}
-
-void search_check_options(struct load *load)
-{
-    const struct load_options *options = load->options;
-    for (uint32_t i = 0; i < options->search_dirs.count; i++)
-        check_path(load, options->search_dirs.at[i], "--search-dir");
-    for (uint32_t i = 0; i < options->source_search_dirs.count; i++)
-        check_path(load, options->source_search_dirs.at[i], "--source-search-dir");
-    for (uint32_t i = 0; i < options->path_maps.count; i++)
-        check_path(load, options->path_maps.at[i].to, "the target of --path-map");
 }

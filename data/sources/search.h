@@ -23,6 +23,7 @@ enum search_place {
     PLACE_COUNT
 };
 
+bool search_is_windows_path(const char *path);
 /* What the path maps make of a recorded path, longest FROM first; the files may not exist. Either
  * separator matches, and so does either case in a Windows path. Free the list. */
 string_list search_mapped_paths(struct load *load, const char *recorded);
