@@ -45,5 +45,7 @@ void search_add_evidence(struct load *load, enum search_purpose purpose, uint32_
 /* Raises `search-path-missing` for each directory and path-map target in the options that cannot be
  * read. sources_locate calls it. */
 void search_check_options(struct load *load);
+/* The same for one path, such as one stored in a result. `role` says where it came from. */
+void search_check_path(struct load *load, const char *path, const char *role);
 
 #endif

@@ -59,8 +59,7 @@ string_list search_mapped_paths(struct load *load, const char *recorded)
     return paths;
 }
 
-/* `role` says where the path came from. */
-static void check_path(struct load *load, const char *path, const char *role)
+void search_check_path(struct load *load, const char *path, const char *role)
 {
     struct profile *profile = load->profile;
     if (access(path, R_OK) == 0)
@@ -81,9 +80,9 @@ void search_check_options(struct load *load)
 {
     const struct load_options *options = load->options;
     for (uint32_t i = 0; i < options->search_dirs.count; i++)
-        check_path(load, options->search_dirs.at[i], "--search-dir");
+        search_check_path(load, options->search_dirs.at[i], "--search-dir");
     for (uint32_t i = 0; i < options->source_search_dirs.count; i++)
-        check_path(load, options->source_search_dirs.at[i], "--source-search-dir");
+        search_check_path(load, options->source_search_dirs.at[i], "--source-search-dir");
     for (uint32_t i = 0; i < options->path_maps.count; i++)
-        check_path(load, options->path_maps.at[i].to, "the target of --path-map");
+        search_check_path(load, options->path_maps.at[i].to, "the target of --path-map");
 }
