@@ -61,6 +61,16 @@ const char *study_short_name(struct study *study, enum side side, const char *na
     return short_name(&study->names[side], name);
 }
 
+const char *line_stands_for(const struct profile *profile, const struct place *place)
+{
+    const enum line_meaning meaning = profile->locations.at[place->location].meaning;
+    if (!place->frame.line || meaning == LINE_EXACT)
+        return NULL;
+    if (meaning == LINE_LAUNCH_SITE)
+        return "launch site";
+    return place->task ? "whole kernel" : "whole function";
+}
+
 void study_label(struct study *study, struct text *text, enum side side, const struct place *place,
                  enum group_key key)
 {
@@ -70,6 +80,8 @@ void study_label(struct study *study, struct text *text, enum side side, const s
         text_add(text, study_short_name(study, side, name));
     } else if (name && key == BY_SOURCE_LINE && place->frame.line) {
         text_printf(text, "%s:%u", path_base(name), place->frame.line);
+        if (line_stands_for(profile, place))
+            text_printf(text, " (%s)", line_stands_for(profile, place));
     } else if (name && (key == BY_SOURCE_LINE || key == BY_SOURCE_FILE)) {
         text_printf(text, "%s%s", path_base(name), key == BY_SOURCE_LINE ? ":[Unknown]" : "");
     } else {

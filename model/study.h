@@ -31,6 +31,8 @@ static inline bool study_compares(const struct study *study)
 
 /* A task's or function's name, folded. */
 const char *study_short_name(struct study *study, enum side side, const char *name);
+/* What a line's cost really is, where it was not measured on that line; otherwise NULL. */
+const char *line_stands_for(const struct profile *profile, const struct place *place);
 /* The row in few words: "gemm<…, 128>", "a.c:21". */
 void study_label(struct study *study, struct text *text, enum side side, const struct place *place,
                  enum group_key key);

@@ -60,16 +60,6 @@ void report_add_key_columns(struct sheet *sheet, const struct grouping *grouping
                 sheet, (struct column){fields[field].id, .is_optional = field == FIELD_STANDS_FOR});
 }
 
-const char *report_line_stands_for(const struct profile *profile, const struct place *place)
-{
-    const enum line_meaning meaning = profile->locations.at[place->location].meaning;
-    if (!place->frame.line || meaning == LINE_EXACT)
-        return NULL;
-    if (meaning == LINE_LAUNCH_SITE)
-        return "launch site";
-    return place->task ? "whole kernel" : "whole function";
-}
-
 static void write_field(struct sheet *sheet, const struct profile *profile,
                         const struct place *place, enum field field)
 {
@@ -86,7 +76,7 @@ static void write_field(struct sheet *sheet, const struct profile *profile,
         sheet_number(sheet, place->frame.line ? (double)place->frame.line : NAN);
         break;
     case FIELD_STANDS_FOR:
-        sheet_text(sheet, report_line_stands_for(profile, place));
+        sheet_text(sheet, line_stands_for(profile, place));
         break;
     case FIELD_ADDRESS:
         snprintf(address, sizeof address, "0x%" PRIx64, profile->locations.at[place->leaf].address);
@@ -161,8 +151,6 @@ static void add_label(const struct report *report, struct text *label, enum side
     if (key == BY_FUNCTION && place->frame.function && module &&
         profile->modules.at[place->module].kind != MODULE_GPU)
         text_printf(label, "  (%s)", module);
-    if (key == BY_SOURCE_LINE && report_line_stands_for(profile, place))
-        text_printf(label, "  (%s)", report_line_stands_for(profile, place));
     if ((key == BY_ADDRESS && place->leaf) || (key == BY_LAUNCH && place->launch)) {
         const struct place implied = implied_place(profile, &(struct grouping){0}, *place);
         text_add(label, "  ");

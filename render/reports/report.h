@@ -79,8 +79,6 @@ void report_write_keys(struct sheet *sheet, const struct profile *profile,
 void report_write_moved_keys(struct sheet *sheet, const struct profile *profile,
                              const struct grouping *grouping, const struct place *place,
                              const char *path);
-/* What a line's cost really is, where it was not measured on that line; otherwise NULL. */
-const char *report_line_stands_for(const struct profile *profile, const struct place *place);
 void report_add_label_column(struct sheet *sheet, const struct grouping *grouping);
 void report_write_label(const struct report *report, struct sheet *sheet, enum side side,
                         const struct grouping *grouping, const struct place *place,

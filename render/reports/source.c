@@ -67,7 +67,7 @@ static void write_line(struct source_writer *writer, struct frame frame, const l
     place.frame = frame;
     write_costs(writer, &by_line, &place, node ? node_totals(node, AFTER) : NULL);
     sheet_number(&writer->sheet, inclusive);
-    sheet_text(&writer->sheet, report_line_stands_for(writer->profile, &place));
+    sheet_text(&writer->sheet, line_stands_for(writer->profile, &place));
     sheet_number(&writer->sheet, frame.line ? (double)frame.line : NAN);
     sheet_text(&writer->sheet,
                line ? arena_copy(&writer->sheet.arena, line->start, line->length) : NULL);

@@ -3,7 +3,7 @@
 import json
 import unittest
 
-from support import FIXTURES, doctor, hotpane, hotspots, new_directory, report, total
+from support import FIXTURES, doctor, hotpane, hotspots, new_directory, report, screen, total
 
 TRACE = FIXTURES / "chrome" / "pytorch.json"
 SAMPLED = FIXTURES / "ncu" / "matrix-small.ncu-repz"
@@ -74,6 +74,7 @@ class Shapes(unittest.TestCase):
 class NoMoreThanWasMeasured(unittest.TestCase):
     def test_a_line_that_stands_for_other_code_says_so(self):
         for result, meaning in ((TOTALS_ONLY, "whole kernel"), (TRACE, "launch site")):
+            self.assertIn(f"({meaning})", screen(result, "--group-by", "source-line", keys="2"))
             for name in ("hotspots", "source"):
                 if (result, name) == (TRACE, "source"):
                     scope = ("--source-object", "source-file=model.py")
