@@ -1,6 +1,7 @@
 #include "render/panes/graphics.h"
 
 #include "render/clean.h"
+#include "render/panes/diagnostics.h"
 
 enum {
     RULER_TOP = 1,
@@ -200,6 +201,10 @@ static void draw_nothing(const struct graphics *graphics, struct canvas canvas)
         pen_paragraph(&pen, ROLE_PLAIN,
                       graphics->scope->filter_count ? "The filters leave no track. F clears them."
                                                     : "No counter is chosen. Press c to choose.");
+        return;
+    }
+    if (!profile_has_cost(timeline->profile)) {
+        draw_emptiness(canvas, graphics->study->profiles[AFTER]);
         return;
     }
     pen_paragraph(&pen, ROLE_STRONG, "This result has totals but no times.");
