@@ -7,6 +7,8 @@
 enum {
     SHORT_ENOUGH = 44,
     TOKEN_LIMIT = 32,
+    LONG_PLAIN_NAME = 60,
+    FAMILY_WORDS = 3,
 };
 
 struct slice {
@@ -107,6 +109,8 @@ struct entry {
     const char *folded;
 };
 
+typedef VEC(struct entry) entry_list;
+
 static const char *fold_alone(struct arena *arena, const char *name)
 {
     static const char anonymous[] = "(anonymous namespace)::";
@@ -202,28 +206,123 @@ static const char *distinct_name(struct arena *arena, const struct entry *entrie
     return tell_apart(arena, entry, first, second);
 }
 
+/* Generated kernels have long names of words joined by underscores. Those that start with the same
+ * words are a family, and a word that all of them have tells none apart. */
+static size_t family_length(const char *name)
+{
+    size_t length = strcspn(name, "_");
+    for (int i = 1; i < FAMILY_WORDS && name[length]; i++)
+        length += 1 + strcspn(name + length + 1, "_");
+    return length;
+}
+
+/* A word is taken with the underscore before it. */
+static size_t word_length(const char *word)
+{
+    return 1 + strcspn(word + 1, "_");
+}
+
+static uint64_t word_key(uint64_t family, const char *word)
+{
+    const uint64_t parts[] = {family, hash_bytes(word, word_length(word))};
+    return hash_bytes(parts, sizeof parts);
+}
+
+static void count_words(struct number_map *counts, const char *name)
+{
+    const uint64_t family = hash_bytes(name, family_length(name));
+    struct number_map seen = {0};
+    ++*number_map_slot(counts, family);
+    for (const char *word = name + family_length(name); *word; word += word_length(word)) {
+        const uint64_t key = word_key(family, word);
+        if ((*number_map_slot(&seen, key))++ == 0)
+            ++*number_map_slot(counts, key);
+    }
+    number_map_free(&seen);
+}
+
+static const char *without_family_words(struct arena *arena, const struct number_map *counts,
+                                        const char *name)
+{
+    const uint64_t family = hash_bytes(name, family_length(name));
+    const uint32_t members = number_map_get(counts, family);
+    if (members < 2)
+        return name;
+    struct text text = {0};
+    text_add_bytes(&text, name, family_length(name));
+    bool was_left_out = false;
+    for (const char *word = name + family_length(name); *word; word += word_length(word)) {
+        const bool is_shared = number_map_get(counts, word_key(family, word)) == members;
+        if (!is_shared)
+            text_add_bytes(&text, word + was_left_out, word_length(word) - was_left_out);
+        else if (!was_left_out)
+            text_add(&text, "…");
+        was_left_out = is_shared;
+    }
+    const char *folded = arena_string(arena, text_string(&text));
+    text_free(&text);
+    return folded;
+}
+
+static void keep_folded(struct short_names *names, const char *whole, const char *folded)
+{
+    *number_map_slot(&names->rows, (uintptr_t)whole) = VEC_PUSH(&names->folded, folded) + 1;
+}
+
+static void fold_families(struct short_names *names, const entry_list *entries)
+{
+    struct number_map counts = {0};
+    struct bytes_map uses = {0};
+    for (uint32_t i = 0; i < entries->count; i++)
+        count_words(&counts, entries->at[i].whole);
+    for (uint32_t i = 0; i < entries->count; i++) {
+        struct entry *entry = &entries->at[i];
+        entry->folded = without_family_words(&names->arena, &counts, entry->whole);
+        ++*bytes_map_slot(&uses, entry->folded, strlen(entry->folded));
+    }
+    /* Names that differ only in the order of their words stay whole. */
+    for (uint32_t i = 0; i < entries->count; i++) {
+        const struct entry *entry = &entries->at[i];
+        const bool is_distinct = bytes_map_get(&uses, entry->folded, strlen(entry->folded)) == 1;
+        keep_folded(names, entry->whole, is_distinct ? entry->folded : entry->whole);
+    }
+    number_map_free(&counts);
+    bytes_map_free(&uses);
+}
+
+static void add_entry(struct short_names *names, entry_list *signatures, entry_list *plain,
+                      const char *name, const char *given)
+{
+    const bool is_plain = name && !strpbrk(name, "(<");
+    if (!name || (is_plain && (strlen(name) <= LONG_PLAIN_NAME || strpbrk(name, " :"))) ||
+        (*number_map_slot(&names->rows, (uintptr_t)name))++)
+        return;
+    /* Only the reader knows which parts of a lambda's name the user wrote. A given name that merely
+     * drops scopes and arguments adds nothing. */
+    const bool takes_given = given && strstr(name, "{lambda") && !name_answers_to(name, given);
+    if (is_plain)
+        VEC_PUSH(plain, (struct entry){name});
+    else
+        VEC_PUSH(signatures,
+                 (struct entry){name, fold_alone(&names->arena, takes_given ? given : name)});
+}
+
 void short_names_build(struct short_names *names, const struct profile *profile)
 {
-    VEC(struct entry) entries = {0};
-    const uint32_t function_count = profile->functions.count;
-    for (uint32_t i = 0; i < function_count + profile->tasks.count; i++) {
-        const struct task *task =
-            i < function_count ? NULL : &profile->tasks.at[i - function_count];
-        const char *name = task ? task->name : profile->functions.at[i].name;
-        const char *given = profile->functions.at[task ? task->function : i].short_name;
-        if (!name || !strpbrk(name, "(<") || (*number_map_slot(&names->rows, (uintptr_t)name))++)
-            continue;
-        /* Only the reader knows which parts of a lambda's name the user wrote. */
-        const bool takes_given = given && strstr(name, "{lambda");
-        VEC_PUSH(&entries,
-                 (struct entry){name, fold_alone(&names->arena, takes_given ? given : name)});
-    }
+    entry_list entries = {0};
+    entry_list plain = {0};
+    const struct function *functions = profile->functions.at;
+    for (uint32_t i = 1; i < profile->functions.count; i++)
+        add_entry(names, &entries, &plain, functions[i].name, functions[i].short_name);
+    for (uint32_t i = 1; i < profile->tasks.count; i++)
+        add_entry(names, &entries, &plain, profile->tasks.at[i].name,
+                  functions[profile->tasks.at[i].function].short_name);
+    fold_families(names, &plain);
+    VEC_FREE(&plain);
     VEC_SORT(&entries, by_folded_name, NULL);
-    for (uint32_t i = 0; i < entries.count; i++) {
-        const char *folded = distinct_name(&names->arena, entries.at, entries.count, i);
-        *number_map_slot(&names->rows, (uintptr_t)entries.at[i].whole) =
-            VEC_PUSH(&names->folded, folded) + 1;
-    }
+    for (uint32_t i = 0; i < entries.count; i++)
+        keep_folded(names, entries.at[i].whole,
+                    distinct_name(&names->arena, entries.at, entries.count, i));
     VEC_FREE(&entries);
     /* A transfer's name is no signature: its brackets hold the direction. */
     for (uint32_t i = 1; i < profile->tasks.count; i++)

@@ -95,6 +95,25 @@ class NoMoreThanWasMeasured(unittest.TestCase):
         self.assertEqual(hotpane("report", "source", *nothing).stdout, "No rows.\n")
 
 
+class FoldedNames(unittest.TestCase):
+    def labels(self, *names):
+        path = new_directory() / "trace.json"
+        path.write_text(json.dumps({"traceEvents": [
+            {"ph": "X", "cat": "kernel", "name": name, "pid": 0, "tid": 7, "ts": 100 * at + 1,
+             "dur": 50 - at} for at, name in enumerate(names)]}))
+        return [line.split()[-1] for line in hotpane("report", "hotspots", path).stdout.splitlines()[1:]]
+
+    def test_long_generated_names_keep_the_words_that_differ(self):
+        name = "sm80_xmma_gemm_f32f32_f32_{}_stage3_ffma_aligna4_alignc4_execute{}_kernel__5x".format
+        loner = name("nn", "").replace("gemm", "fprop")
+        self.assertEqual(self.labels(name("nn_tile64", ""), name("nt_tile64", ""),
+                                     name("nn_tile32", "_split_k"), loner),
+                         ["sm80_xmma_gemm…nn_tile64…", "sm80_xmma_gemm…nt_tile64…",
+                          "sm80_xmma_gemm…nn_tile32…split_k…", loner])
+        reordered = [name("a_b", ""), name("b_a", "")]
+        self.assertEqual(self.labels(*reordered), reordered)
+
+
 class Comparison(unittest.TestCase):
     def test_a_metric_that_only_one_side_has_is_kept(self):
         own = {row["task"]: row["values"] for row in hotspots(SAMPLED, "computing-task")}
