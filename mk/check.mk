@@ -17,7 +17,8 @@ lint: $(CHECKED:%.c=$(BUILD)/tidy/%.ok) ## Check format, include directions and 
 	clang-format --dry-run --Werror $(CHECKED) $(HEADERS)
 	scripts/check-layers
 
-$(BUILD)/tidy/%.ok: %.c $(HEADERS) .clang-tidy
+# The object is remade exactly when the file or a header that it includes has changed.
+$(BUILD)/tidy/%.ok: %.c $(BUILD)/%.o .clang-tidy
 	@mkdir -p $(@D)
 	clang-tidy --quiet $< -- $(PROJECT_FLAGS) 2>$@.log || { cat $@.log; exit 1; }
 	@touch $@

@@ -94,7 +94,8 @@ static struct layout lay_out(const struct source_page *page, int width)
     struct layout layout = {
         MAX(snprintf(NULL, 0, "%u", page->numbers.at[page->numbers.count - 1]), 4) + 1};
     const int wanted = MAX(widest_hot_line(page), MIN(SOURCE_WIDTH_AT_LEAST, width / 2 - 3));
-    const int source = page->text.count ? MIN(wanted, width * 62 / 100) : 6;
+    const int source =
+        page->text.count ? MIN(wanted, MIN(width * 62 / 100, MAX(width - 33, 20))) : 6;
     layout.spare = width - layout.number_width - 4 - source;
     if (study_compares(listing->study)) {
         offer(&layout, (struct line_column){LINE_CHANGE, main, "Change", 9});
@@ -104,11 +105,12 @@ static struct layout lay_out(const struct source_page *page, int width)
     if (!listing->ranks_by_inclusive)
         offer(&layout, (struct line_column){LINE_SHARE, main, share_title(listing->object.key),
                                             SHARE_WIDTH});
+    if (!study_compares(listing->study) && !listing->ranks_by_inclusive)
+        offer(&layout, value);
     if (has_stalls)
         offer(&layout,
               (struct line_column){LINE_STALL, main, "Waiting for", width < 100 ? 19 : 21});
-    if (!study_compares(listing->study) && !listing->ranks_by_inclusive)
-        offer(&layout, value);
+
     if (has_stalls)
         offer(&layout, (struct line_column){LINE_STALL_MIX, main, "Stalls", 8});
     if (listing->has_callee_cost)
