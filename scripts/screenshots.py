@@ -43,12 +43,12 @@ STRIPPED = ("perf.data",)
 GALLERY = {
     "summary": Shot(DEMO, rows=28),
     "bottom-up": Shot(DEMO, "2l"),
-    "top-down": Shot(DEMO, "3ul"),
+    "top-down": Shot(DEMO, "3ul<Home>j"),
     "source": Shot(DEMO, "<Enter>"),
     "assembly": Shot(DEMO, "<Enter>a"),
     "graphics": Shot(TRAINING, "5", rows=22),
     "diagnostics": Shot(STRIPPED, "2<Home>w", rows=16),
-    "diff": Shot(COMPARISON, "2", rows=28),
+    "diff": Shot(COMPARISON, "2jj", rows=28),
     "light": Shot(DEMO, "2jj<Enter>", is_light=True),
 }
 # Each frame's further keys, and the seconds for which it stays.
