@@ -124,7 +124,8 @@ static void write_figures(struct pen *pen, const struct source_page *page, const
             pen_newline(pen);
         if (pen->x + width > pen->canvas.width)
             continue;
-        pen_printf(pen, ROLE_FAINT, "%s %s%s", metric->title, before.text,
+        pen_printf(pen, ROLE_FAINT, "%s %s%s%s", metric->title,
+                   before.text[0] && i == METRIC_GPU_TIME && is_estimated ? "≈" : "", before.text,
                    before.text[0] ? " → " : "");
         pen_printf(pen, is_flagged ? ROLE_WARNING : ROLE_STRONG, "%s%s%s  ",
                    i == METRIC_GPU_TIME && is_estimated ? "≈" : "", figure.text,
@@ -149,6 +150,8 @@ static void write_inlining(struct pen *pen, const struct source_page *page, uint
             text_printf(&text, " (%s:%u)", path_base(profile->files.at[frame.file].path),
                         frame.line);
     }
+    if (text.length && page->listing->object.key == BY_TASK)
+        text_add(&text, ", or a call next to it: the compiler may merge them");
     pen_field(pen, 9, "Inlined", text.bytes);
     text_free(&text);
 }

@@ -113,7 +113,8 @@ static struct layout lay_out(const struct source_page *page, int width)
 
     if (has_stalls)
         offer(&layout, (struct line_column){LINE_STALL_MIX, main, "Stalls", 8});
-    if (listing->has_callee_cost)
+    /* In a kernel the callees are inlined helpers, which say less than the stall reason. */
+    if (listing->has_callee_cost && (!has_stalls || width >= 140))
         offer(&layout, (struct line_column){LINE_INCLUSIVE, main, "+Callees", 9});
     for (uint32_t i = 1; i < profile->metrics.count; i++) {
         const struct metric *metric = &profile->metrics.at[i];
