@@ -54,9 +54,6 @@ void graphics_draw_ruler(const struct graphics *graphics, struct canvas cells);
 /* A moment, with the digits that tell apart two that are `resolution` nanoseconds apart. */
 struct figure graphics_instant(int64_t time, int64_t resolution);
 struct figure graphics_duration(int64_t nanoseconds);
-/* The row in words: "Stream 7 copies". */
-void graphics_name_row(struct text *text, const struct graphics *graphics, enum side side,
-                       const struct chart_row *row);
 
 /* graphics_detail.c */
 void graphics_draw_detail(const struct graphics *graphics, struct canvas canvas);

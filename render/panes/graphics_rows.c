@@ -88,8 +88,9 @@ void graphics_draw_ruler(const struct graphics *graphics, struct canvas cells)
     canvas_put(cells, (int)chart_column(chart, chart->cursor), 1, ROLE_WARNING, U'▼');
 }
 
-void graphics_name_row(struct text *text, const struct graphics *graphics, enum side side,
-                       const struct chart_row *row)
+/* The row in words: "Stream 7 copies". */
+static void name_row(struct text *text, const struct graphics *graphics, enum side side,
+                     const struct chart_row *row)
 {
     static const char *const kinds[LANE_KINDS] = {
         [LANE_DEVICE] = "",        [LANE_KERNELS] = "kernels", [LANE_TRANSFERS] = "copies",
@@ -137,7 +138,7 @@ static void draw_label(const struct graphics *graphics, enum side side, const st
     if (row->level)
         text_printf(&name, " level %u", row->level + 1);
     else
-        graphics_name_row(&name, graphics, side, row);
+        name_row(&name, graphics, side, row);
     canvas_text(canvas_part(line, 0, 0, line.width - can_open, 1), x, 0,
                 row->level ? ROLE_FAINT : role, text_string(&name));
     if (can_open && !row->level)
