@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 
-#include "data/symbols/cursor.h"
+#include "data/symbols/line_program.h"
 
 enum {
     OPCODE_INLINED_CALL = 0x90,
@@ -17,17 +17,13 @@ struct machine {
     struct slice names; /* .debug_str, up to its last NUL */
 
     /* The unit's header. */
-    uint64_t step;
-    int8_t line_base;
-    unsigned line_range;
-    unsigned opcode_base;
-    struct cursor operand_counts;
+    struct line_program program;
     uint32_t first_file;
     uint64_t names_offset;
 
     /* The sequence. */
     uint32_t first_row;
-    uint64_t file;
+    struct line_row registers;
     uint64_t call_site;
     struct cubin_row row;
 };
@@ -35,17 +31,19 @@ struct machine {
 static void start_sequence(struct machine *machine)
 {
     machine->first_row = machine->table->rows.count;
-    machine->file = 1;
+    machine->registers = LINE_SEQUENCE_START;
     machine->call_site = 0;
-    machine->row = (struct cubin_row){.line = 1};
+    machine->row = (struct cubin_row){0};
 }
 
 static void add_row(struct machine *machine)
 {
     struct cubin_lines *table = machine->table;
     struct cubin_row row = machine->row;
-    if (machine->file - 1 < table->files.count - machine->first_file)
-        row.file = machine->first_file + (uint32_t)machine->file - 1;
+    row.offset = machine->registers.address;
+    row.line = machine->registers.line;
+    if (machine->registers.file - 1 < table->files.count - machine->first_file)
+        row.file = machine->first_file + machine->registers.file - 1;
     /* Call sites are counted from 1 within the sequence. */
     if (machine->call_site - 1 < table->rows.count - machine->first_row)
         row.call_site = machine->first_row + (uint32_t)machine->call_site - 1;
@@ -62,7 +60,7 @@ static void set_address(struct machine *machine, struct cursor *operand)
     const struct cubin_relocation relocation =
         found ? machine->relocations.all.at[found - 1] : (struct cubin_relocation){0};
     machine->row.section = relocation.section;
-    machine->row.offset = (relocation.ignores_operand ? 0 : value) + relocation.add;
+    machine->registers.address = (relocation.ignores_operand ? 0 : value) + relocation.add;
 }
 
 static void set_name(struct machine *machine, struct cursor *operand)
@@ -72,9 +70,8 @@ static void set_name(struct machine *machine, struct cursor *operand)
         offset < machine->names.size ? (const char *)machine->names.at + offset : NULL;
 }
 
-static void run_extended(struct machine *machine, struct cursor *program)
+static void run_extended(struct machine *machine, struct cursor operands)
 {
-    struct cursor operands = cursor_take(program, cursor_uleb(program));
     const uint64_t opcode = cursor_byte(&operands);
     if (opcode == DW_LNE_end_sequence) {
         machine->row.is_end = true;
@@ -90,53 +87,21 @@ static void run_extended(struct machine *machine, struct cursor *program)
     }
 }
 
-static void run_standard(struct machine *machine, unsigned opcode, struct cursor *program)
-{
-    struct cubin_row *row = &machine->row;
-    switch (opcode) {
-    case DW_LNS_copy:
-        add_row(machine);
-        break;
-    case DW_LNS_advance_pc:
-        row->offset += cursor_uleb(program) * machine->step;
-        break;
-    case DW_LNS_advance_line:
-        row->line += (uint32_t)cursor_leb128(program, true);
-        break;
-    case DW_LNS_set_file:
-        machine->file = cursor_uleb(program);
-        break;
-    case DW_LNS_const_add_pc:
-        row->offset += (UINT8_MAX - machine->opcode_base) / machine->line_range * machine->step;
-        break;
-    case DW_LNS_fixed_advance_pc:
-        row->offset += cursor_fixed(program, 2);
-        break;
-    default:
-        for (unsigned i = machine->operand_counts.at[opcode - 1]; i > 0 && program->left; i--)
-            cursor_uleb(program);
-    }
-}
-
-static void run_program(struct machine *machine, struct cursor *program)
+static bool run_program(struct machine *machine)
 {
     start_sequence(machine);
-    while (program->left && !program->has_failed) {
-        const unsigned opcode = cursor_byte(program);
-        if (opcode >= machine->opcode_base) {
-            const unsigned special = opcode - machine->opcode_base;
-            machine->row.offset += special / machine->line_range * machine->step;
-            machine->row.line += (uint32_t)machine->line_base + special % machine->line_range;
+    struct cursor extended = {0};
+    for (enum line_stop stop;
+         (stop = line_program_run(&machine->program, &machine->registers, &extended));) {
+        if (stop == LINE_STOP_ROW)
             add_row(machine);
-        } else if (opcode) {
-            run_standard(machine, opcode, program);
-        } else {
-            run_extended(machine, program);
-        }
+        else
+            run_extended(machine, extended);
     }
     /* The last row of a sequence that never ends would claim all the code after it. */
-    program->has_failed |= machine->table->rows.count != machine->first_row;
+    const bool has_ended = machine->table->rows.count == machine->first_row;
     machine->table->rows.count = machine->first_row;
+    return has_ended && !machine->program.code.has_failed;
 }
 
 static void read_files(struct machine *machine, struct cursor *header)
@@ -162,18 +127,11 @@ static bool read_unit(struct machine *machine, struct cursor unit)
     if (version < 2 || version > NEWEST_VERSION)
         return false;
     struct cursor header = cursor_take(&unit, cursor_fixed(&unit, 4));
-    machine->step = cursor_byte(&header);
-    cursor_skip(&header, version < 4 ? 1 : 2); /* operations per instruction, and is_stmt */
-    machine->line_base = (int8_t)cursor_byte(&header);
-    machine->line_range = cursor_byte(&header);
-    machine->opcode_base = cursor_byte(&header);
-    machine->operand_counts = cursor_take(&header, machine->opcode_base - 1);
+    const bool can_run = line_program_read_encoding(&machine->program, &header, version);
     read_files(machine, &header);
     machine->names_offset = header.left >= 4 ? cursor_fixed(&header, 4) : 0;
-    if (header.has_failed || !machine->line_range || !machine->opcode_base)
-        return false;
-    run_program(machine, &unit);
-    return !unit.has_failed;
+    machine->program.code = unit;
+    return can_run && !header.has_failed && run_program(machine);
 }
 
 /* Where one sequence ends and another starts, the start must win. */

@@ -6,6 +6,7 @@
 #include "data/readers/nvidia_gpu.h"
 #include "model/base/text.h"
 #include "model/builder.h"
+#include "model/totals.h"
 
 #define STALL_PREFIX "smsp__pcsamp_warps_issue_stalled_"
 
@@ -162,11 +163,6 @@ static void fill_column(struct table *table, uint32_t column)
             *cell = isnan(*cell) ? instance.amount : *cell + instance.amount;
         }
     }
-}
-
-static double zero_if_absent(double amount)
-{
-    return isnan(amount) ? 0 : amount;
 }
 
 static void complete_row(const struct table *table, double *row, bool is_sampled)
