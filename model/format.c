@@ -94,7 +94,7 @@ struct figure format_share(double share)
 {
     if (isnan(share))
         return (struct figure){0};
-    if (share > 0 && share < 0.005)
+    if (share > 0 && share <= 0.005)
         return print("<1%%");
     if (share >= 0.995 && share < 1 - 1e-9)
         return print(">99%%");

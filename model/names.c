@@ -9,6 +9,8 @@ enum {
     TOKEN_LIMIT = 32,
     LONG_PLAIN_NAME = 60,
     FAMILY_WORDS = 3,
+    /* Each adds up to two words to the names that still look alike. */
+    ROUND_LIMIT = 4,
 };
 
 struct slice {
@@ -107,6 +109,9 @@ bool name_answers_to(const char *name, const char *wanted)
 struct entry {
     const char *whole;
     const char *folded;
+    const char *shown;
+    size_t differences[2 * ROUND_LIMIT]; /* places in `whole`, in order */
+    size_t difference_count;
 };
 
 typedef VEC(struct entry) entry_list;
@@ -148,36 +153,38 @@ static struct slice word_at(const char *name, size_t at)
     return (struct slice){name + at, length ? length : name[at] != '\0'};
 }
 
-/* Shows the words at which the name first differs from its neighbours in sorted order. */
-static const char *tell_apart(struct arena *arena, const struct entry *entry, size_t first,
-                              size_t second)
+/* Shows the words at which the name differs from its namesakes. */
+static const char *tell_apart(struct arena *arena, const struct entry *entry)
 {
     const struct slice bare = without_signature(entry->whole);
     const char *gap = NULL;
     for (const char *found = entry->folded; (found = strstr(found, "<…>")); found++)
         gap = found;
-    if (!gap || first >= (size_t)(bare.start - entry->whole) + bare.length) {
+    if (!gap || entry->differences[0] >= (size_t)(bare.start - entry->whole) + bare.length) {
         const char *parameters = bare.start + bare.length;
         if (*parameters && strlen(parameters) <= SHORT_ENOUGH)
             return arena_printf(arena, "%s%s", entry->folded, parameters);
     }
-    const struct slice words[] = {word_at(entry->whole, first), word_at(entry->whole, second)};
-    const bool has_two = words[1].start != words[0].start;
-    const char *shown =
-        arena_printf(arena, "…, %.*s%s%.*s", (int)words[0].length, words[0].start,
-                     has_two ? ", " : "", has_two ? (int)words[1].length : 0, words[1].start);
+    const char *shown = "…";
+    const char *last = NULL;
+    for (size_t i = 0; i < entry->difference_count; i++) {
+        const struct slice word = word_at(entry->whole, entry->differences[i]);
+        if (word.start != last)
+            shown = arena_printf(arena, "%s, %.*s", shown, (int)word.length, word.start);
+        last = word.start;
+    }
     if (!gap)
         return arena_printf(arena, "%s(%s)", entry->folded, shown);
     return arena_printf(arena, "%.*s<%s>%s", (int)(gap - entry->folded), entry->folded, shown,
                         gap + strlen("<…>"));
 }
 
-static int by_folded_name(const void *a, const void *b, void *context)
+static int by_shown_name(const void *a, const void *b, void *context)
 {
     (void)context;
     const struct entry *first = a;
     const struct entry *second = b;
-    const int order = strcmp(first->folded, second->folded);
+    const int order = strcmp(first->shown, second->shown);
     return order ? order : strcmp(first->whole, second->whole);
 }
 
@@ -187,23 +194,28 @@ static bool is_same_function(const struct entry *a, const struct entry *b)
     return strcmp(without_signature(a->whole).start, without_signature(b->whole).start) == 0;
 }
 
-static const char *distinct_name(struct arena *arena, const struct entry *entries, uint32_t count,
-                                 uint32_t index)
+static void add_difference(struct entry *entry, size_t place)
 {
-    const struct entry *entry = &entries[index];
-    size_t first = SIZE_MAX;
-    size_t second = 0;
-    for (uint32_t other = index ? index - 1 : 0; other <= index + 1 && other < count; other++) {
-        if (other == index || strcmp(entries[other].folded, entry->folded) != 0 ||
-            is_same_function(&entries[other], entry))
+    size_t at = entry->difference_count++;
+    for (; at > 0 && entry->differences[at - 1] > place; at--)
+        entry->differences[at] = entry->differences[at - 1];
+    entry->differences[at] = place;
+}
+
+/* Notes where neighbours in sorted order that look alike first differ; false if none do. */
+static bool find_differences(struct entry *entries, uint32_t count)
+{
+    bool has_found = false;
+    for (uint32_t i = 1; i < count; i++) {
+        if (strcmp(entries[i - 1].shown, entries[i].shown) != 0 ||
+            is_same_function(&entries[i - 1], &entries[i]))
             continue;
-        const size_t common = common_length(entry->whole, entries[other].whole);
-        first = MIN(first, common);
-        second = MAX(second, common);
+        const size_t common = common_length(entries[i - 1].whole, entries[i].whole);
+        add_difference(&entries[i - 1], common);
+        add_difference(&entries[i], common);
+        has_found = true;
     }
-    if (first == SIZE_MAX || string_equal(entry->folded, entry->whole))
-        return entry->folded;
-    return tell_apart(arena, entry, first, second);
+    return has_found;
 }
 
 /* Generated kernels have long names of words joined by underscores. Those that start with the same
@@ -300,11 +312,9 @@ static void add_entry(struct short_names *names, entry_list *signatures, entry_l
     /* Only the reader knows which parts of a lambda's name the user wrote. A given name that merely
      * drops scopes and arguments adds nothing. */
     const bool takes_given = given && strstr(name, "{lambda") && !name_answers_to(name, given);
-    if (is_plain)
-        VEC_PUSH(plain, (struct entry){name});
-    else
-        VEC_PUSH(signatures,
-                 (struct entry){name, fold_alone(&names->arena, takes_given ? given : name)});
+    const char *folded = is_plain ? name : fold_alone(&names->arena, takes_given ? given : name);
+    entry_list *entries = is_plain ? plain : signatures;
+    VEC_PUSH(entries, (struct entry){name, folded, folded});
 }
 
 void short_names_build(struct short_names *names, const struct profile *profile)
@@ -319,10 +329,18 @@ void short_names_build(struct short_names *names, const struct profile *profile)
                   functions[profile->tasks.at[i].function].short_name);
     fold_families(names, &plain);
     VEC_FREE(&plain);
-    VEC_SORT(&entries, by_folded_name, NULL);
+    for (int round = 0; round < ROUND_LIMIT; round++) {
+        VEC_SORT(&entries, by_shown_name, NULL);
+        if (!find_differences(entries.at, entries.count))
+            break;
+        for (uint32_t i = 0; i < entries.count; i++) {
+            struct entry *entry = &entries.at[i];
+            if (entry->difference_count && !string_equal(entry->folded, entry->whole))
+                entry->shown = tell_apart(&names->arena, entry);
+        }
+    }
     for (uint32_t i = 0; i < entries.count; i++)
-        keep_folded(names, entries.at[i].whole,
-                    distinct_name(&names->arena, entries.at, entries.count, i));
+        keep_folded(names, entries.at[i].whole, entries.at[i].shown);
     VEC_FREE(&entries);
     /* A transfer's name is no signature: its brackets hold the direction. */
     for (uint32_t i = 1; i < profile->tasks.count; i++)

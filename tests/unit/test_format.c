@@ -62,6 +62,7 @@ static void only_all_is_a_hundred_percent_and_only_nothing_zero(void **state)
     (void)state;
     expect(format_share(0), "0%");
     expect(format_share(0.004), "<1%");
+    expect(format_share(0.005), "<1%");
     expect(format_share(0.78), "78%");
     expect(format_share(0.995), ">99%");
     expect(format_share(1), "100%");

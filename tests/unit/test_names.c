@@ -69,7 +69,7 @@ static void a_family_of_instances_stays_distinct(void **state)
 {
     (void)state;
     enum {
-        COUNT = 4
+        COUNT = 32
     };
     const char *wholes[COUNT];
     const char *folded[COUNT];
