@@ -11,6 +11,7 @@ import signal
 import subprocess
 import sys
 import unittest
+from pathlib import Path
 
 from support import FIXTURES, HOTPANE, environment, new_directory, screen
 from terminal import PATIENCE_SECONDS, Terminal
@@ -286,13 +287,17 @@ class Editor(unittest.TestCase):
                 terminal.wait_for(re.escape(editor))
 
     def test_after_ctrl_z_the_screen_is_still_the_editors(self):
-        env = self.editor("print('editing', flush=True)\nprint('read', input(), flush=True)\ninput()\n")
+        env = self.editor("import os\nprint('editing', os.getpid(), 'now', flush=True)\n"
+                          "print('read', input(), flush=True)\ninput()\n")
         with job(self.profile("a.py"), env=env, cwd=self.folder) as terminal:
             terminal.wait_for("q quit")
             terminal.send("\re")
-            terminal.wait_for("editing")
+            terminal.wait_for(r"editing \d+ now")
+            status = Path("/proc", re.search(r"editing (\d+)", terminal.text())[1], "status")
             terminal.send("\x1a")
             terminal.wait_for("suspended")
+            # Until it has stopped, the editor could take the line that is meant for the shell.
+            terminal.wait_until(lambda: "T (stopped)" in status.read_text(), "the editor to stop")
             terminal.send("\nword\n")
             terminal.wait_for("read word")
             self.assertEqual(terminal.modes_left_on(), set())
