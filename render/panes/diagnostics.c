@@ -22,11 +22,26 @@ const struct finding *diagnostics_at(const struct diagnostics *diagnostics, uint
                        : &diagnostics->before->list.at[index - own];
 }
 
+/* A doubt about callers or sample counts touches every row, and says nothing of why one is unknown.
+ */
+static int gravity(const struct finding *finding)
+{
+    static const char *const secondary[] = {"no-call-stacks", "no-frame-pointers",
+                                            "stack-truncated", "few-samples", "lost-samples"};
+    const bool is_note = finding->severity == SEVERITY_NOTE;
+    if (is_note && finding->share < 0.01)
+        return 0;
+    for (size_t i = 0; i < COUNT_OF(secondary); i++)
+        if (string_equal(finding->gap->id, secondary[i]))
+            return is_note ? 1 : 2;
+    return 3 + (int)finding->severity;
+}
+
 const struct finding *findings_gravest(const struct findings *findings)
 {
     const struct finding *gravest = NULL;
     for (uint32_t i = 0; i < findings->list.count; i++)
-        if (!gravest || findings->list.at[i].severity > gravest->severity)
+        if (!gravest || gravity(&findings->list.at[i]) > gravity(gravest))
             gravest = &findings->list.at[i];
     return gravest;
 }

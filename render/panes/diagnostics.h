@@ -24,7 +24,8 @@ const struct finding *diagnostics_at(const struct diagnostics *diagnostics, uint
 void diagnostics_draw(struct diagnostics *diagnostics, struct canvas canvas);
 
 /* For other panes. */
-/* The heaviest of the highest severity; NULL if there are none. */
+/* The one that best explains what is unknown, and the heaviest among equals; NULL if there are
+ * none. */
 const struct finding *findings_gravest(const struct findings *findings);
 void write_attribution(struct pen *pen, const struct findings *findings);
 /* Severity, share and title, without ending the line. */
