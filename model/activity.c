@@ -128,6 +128,7 @@ struct blame {
     VEC(struct idle_cause) causes;
     struct number_map rows; /* by name, counted from 1 */
     bool *is_sampled;       /* by run */
+    uint32_t hint;
 };
 
 static void charge(struct blame *blame, const char *name, double seconds)
@@ -138,13 +139,14 @@ static void charge(struct blame *blame, const char *name, double seconds)
     blame->causes.at[*row - 1].seconds += seconds;
 }
 
-static int64_t idle_between(const struct activity *activity, int64_t start, int64_t end)
+static int64_t idle_between(struct blame *blame, uint32_t run, int64_t start, int64_t end)
 {
+    const struct activity *activity = &blame->activities[run];
     start = MAX(start, activity->from);
     end = MIN(end, activity->to);
     if (!activity->has_timed_launch || start >= end)
         return 0;
-    return end - start - strip_slice(&activity->work, start, end).covered;
+    return end - start - strip_covered_near(&activity->work, start, end, &blame->hint);
 }
 
 static void blame_samples(struct blame *blame)
@@ -153,12 +155,14 @@ static void blame_samples(struct blame *blame)
     for (uint32_t i = 0; profile->metrics.at[METRIC_CPU_TIME].present && i < profile->samples.count;
          i++) {
         const struct sample *sample = &profile->samples.at[i];
+        if (!sample->is_timed || sample->task)
+            continue;
         const double seconds = profile_value(profile, sample->values, METRIC_CPU_TIME);
         const uint32_t run = profile->tracks.at[sample->track].run;
-        if (!sample->is_timed || sample->task || isnan(seconds))
+        if (isnan(seconds))
             continue;
         blame->is_sampled[run] = true;
-        if (!idle_between(&blame->activities[run], sample->time, sample->time + 1))
+        if (!idle_between(blame, run, sample->time, sample->time + 1))
             continue;
         const uint32_t stack = sample->charged ? sample->charged : sample->stack;
         const struct frame frame = profile_frame(profile, profile->stacks.at[stack].location, 0);
@@ -185,8 +189,7 @@ static void blame_spans(struct blame *blame)
         if (track->kind != TRACK_THREAD || blame->is_sampled[track->run] ||
             (knows_launchers[track->run] && !launches[span->track]))
             continue;
-        const double idle =
-            (double)idle_between(&blame->activities[track->run], span->start, span->end);
+        const double idle = (double)idle_between(blame, track->run, span->start, span->end);
         own[i] += idle;
         own[span->parent] -= idle;
     }

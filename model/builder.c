@@ -368,17 +368,41 @@ uint32_t profile_gap(struct profile *profile, const struct gap *gap)
     return *index;
 }
 
+/* Rows with one gap, the same, share a list, which is then quick to compare. Longer lists are not
+ * shared, since the resolver unlinks gaps from them. */
+static uint32_t link_for(struct profile *profile, struct gap_link link)
+{
+    const uint32_t look_back = link.next ? 0 : 8;
+    const uint32_t count = profile->gap_links.count;
+    for (uint32_t i = count - MIN(count, look_back); i < count; i++)
+        if (profile->gap_links.at[i].gap == link.gap && !profile->gap_links.at[i].next)
+            return i;
+    return VEC_PUSH(&profile->gap_links, link);
+}
+
 void profile_attach_gap(struct profile *profile, uint32_t *gaps, uint32_t gap)
 {
     for (uint32_t link = *gaps; link; link = profile->gap_links.at[link].next)
         if (profile->gap_links.at[link].gap == gap)
             return;
     if (gap)
-        *gaps = VEC_PUSH(&profile->gap_links, (struct gap_link){gap, *gaps});
+        *gaps = link_for(profile, (struct gap_link){gap, *gaps});
+}
+
+uint32_t *profile_stack_gaps_slot(struct profile *profile, uint32_t stack)
+{
+    index_list *heads = &profile->stack_gaps;
+    if (stack >= heads->count) {
+        const size_t added = (size_t)stack + 1 - heads->count;
+        VEC_RESERVE(heads, added);
+        memset(heads->at + heads->count, 0, added * sizeof *heads->at);
+        heads->count = stack + 1;
+    }
+    return &heads->at[stack];
 }
 
 void profile_attach_stack_gap(struct profile *profile, uint32_t stack, uint32_t gap)
 {
     digest_expire(profile);
-    profile_attach_gap(profile, number_map_slot(&profile->stack_gaps, stack), gap);
+    profile_attach_gap(profile, profile_stack_gaps_slot(profile, stack), gap);
 }

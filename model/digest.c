@@ -5,7 +5,7 @@
 enum {
     /* How many of a key's latest rows a sample is tried against. */
     CANDIDATE_LIMIT = 8,
-    LOOK_AHEAD = 32,
+    LOOK_AHEAD = 48,
 };
 
 typedef VEC(struct sample) sample_list;
@@ -74,7 +74,7 @@ static bool repeats(const struct group *group, struct values values)
            values.count == group->values.count;
 }
 
-static void add_values(struct summer *summer, struct group *group, struct values values)
+static inline void add_values(struct summer *summer, struct group *group, struct values values)
 {
     if (values.first == group->values.first) {
         group->repeats++;
@@ -127,9 +127,13 @@ static void sum_by_code(struct summer *summer)
     for (uint32_t i = 0; i < profile->samples.count && is_worthwhile(summer); i++) {
         /* Each sample leads to a stack, a location and a group, all far apart in memory. */
         if (i + LOOK_AHEAD < profile->samples.count) {
-            __builtin_prefetch(&stacks[samples[i + LOOK_AHEAD].stack]);
+            const uint32_t far = samples[i + LOOK_AHEAD].stack;
+            __builtin_prefetch(&stacks[far]);
+            if (far < profile->stack_gaps.count)
+                __builtin_prefetch(&profile->stack_gaps.at[far]);
+            __builtin_prefetch(&summer->latest[stacks[samples[i + LOOK_AHEAD / 2].stack].location]);
             const uint32_t ahead =
-                summer->latest[stacks[samples[i + LOOK_AHEAD / 2].stack].location];
+                summer->latest[stacks[samples[i + LOOK_AHEAD / 4].stack].location];
             if (ahead)
                 __builtin_prefetch(&summer->groups.at[ahead - 1]);
         }
@@ -137,7 +141,7 @@ static void sum_by_code(struct summer *summer)
         const uint32_t leaf = stacks[sample->stack].location;
         const struct traits traits = {profile->tracks.at[sample->track].run,
                                       sample->charged ? stacks[sample->charged].location : leaf,
-                                      number_map_get(&profile->stack_gaps, sample->stack)};
+                                      profile_stack_gaps(profile, sample->stack)};
         const uint32_t key = sample->task || sample->launch || !traits.charged ? 0 : leaf;
         VEC_PUSH(row_of, add_sample(summer, i, key, traits));
     }

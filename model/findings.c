@@ -51,7 +51,7 @@ void cost_each_gap(const struct profile *profile, const struct cost *cost,
         profile->files.at[cost->at.frame.file].gaps,
         profile->tasks.at[cost->task].gaps,
         profile->runs.at[profile->tracks.at[cost->track].run].gaps,
-        number_map_get(&profile->stack_gaps, cost->stack),
+        profile_stack_gaps(profile, cost->stack),
     };
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         for (uint32_t link = lists[i]; link; link = profile->gap_links.at[link].next)

@@ -49,7 +49,7 @@ void profile_free(struct profile *profile)
     bytes_map_free(&profile->strings);
     bytes_map_free(&profile->rows);
     number_map_free(&profile->stack_rows);
-    number_map_free(&profile->stack_gaps);
+    VEC_FREE(&profile->stack_gaps);
     free(profile);
 }
 

@@ -327,7 +327,7 @@ struct profile {
     struct bytes_map strings;
     struct bytes_map rows; /* finds an existing row for the builder */
     struct number_map stack_rows;
-    struct number_map stack_gaps; /* few stacks have gaps, so their lists start here */
+    index_list stack_gaps; /* by stack, up to the last that has any: most profiles have none */
     VEC(struct cleanup) cleanups;
 };
 
@@ -346,6 +346,11 @@ struct frame profile_frame(const struct profile *profile, uint32_t location, uin
 /* The last frame of that chain: the physical function and the outermost call site. */
 struct frame profile_outer_frame(const struct profile *profile, uint32_t location);
 bool profile_has_cost(const struct profile *profile);
+
+static inline uint32_t profile_stack_gaps(const struct profile *profile, uint32_t stack)
+{
+    return stack < profile->stack_gaps.count ? profile->stack_gaps.at[stack] : 0;
+}
 
 /* These two fetch on first use. The text is NULL if it cannot be had; its size is in the file. */
 const char *profile_file_text(struct profile *profile, uint32_t file);

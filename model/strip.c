@@ -100,3 +100,12 @@ struct slice strip_slice(const struct strip *strip, int64_t from, int64_t to)
     strip_slices(strip, (const int64_t[]){from, MAX(from, to)}, 1, &slice);
     return slice;
 }
+
+int64_t strip_covered_near(const struct strip *strip, int64_t from, int64_t to, uint32_t *hint)
+{
+    const mark_list *marks = &strip->marks;
+    const bool is_onward = *hint && *hint <= marks->count && marks->at[*hint - 1].start < from;
+    *hint = is_onward ? first_onward(marks, *hint, from) : marks_first_from(marks, from);
+    return covered_before(strip, first_onward(marks, *hint, to), to) -
+           covered_before(strip, *hint, from);
+}

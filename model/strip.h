@@ -40,7 +40,10 @@ struct slice {
 };
 
 struct slice strip_slice(const struct strip *strip, int64_t from, int64_t to);
-/* The same for `count` intervals side by side, which have `count + 1` edges. */
+/* Its `covered`, quickly if `from` is a little later than in the last call with this `hint`, which
+ * starts at 0. */
+int64_t strip_covered_near(const struct strip *strip, int64_t from, int64_t to, uint32_t *hint);
+/* The slices of `count` intervals side by side, which have `count + 1` edges. */
 void strip_slices(const struct strip *strip, const int64_t *edges, uint32_t count,
                   struct slice *slices);
 

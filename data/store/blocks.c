@@ -1,5 +1,6 @@
 #include "data/store/blocks.h"
 
+#include <endian.h>
 #include <math.h>
 
 enum {
@@ -7,6 +8,7 @@ enum {
     NUMBER_SIZE_LIMIT = 10,
     PLAIN_SIZE_LIMIT = BLOCK_ROWS * FIELD_LIMIT * NUMBER_SIZE_LIMIT,
     COMPRESSION_LEVEL = 3,
+    BATCH_SIZE = 512,
 };
 
 static bool is_fit_real(const struct field *field, uint64_t bits)
@@ -23,13 +25,6 @@ static uint64_t difference(const struct field *field, uint64_t value, uint64_t b
         return __builtin_bswap64(value ^ before);
     const uint64_t step = value - before;
     return step << 1 ^ (0 - (step >> 63));
-}
-
-static uint64_t undo_difference(const struct field *field, uint64_t stored, uint64_t before)
-{
-    if (field->kind == FIELD_REAL)
-        return __builtin_bswap64(stored) ^ before;
-    return before + (stored >> 1 ^ (0 - (stored & 1)));
 }
 
 static uint32_t number_of(struct block_coder *coder, const char *text)
@@ -92,65 +87,159 @@ struct cursor {
     const uint8_t *end;
 };
 
-static inline bool take_number(struct cursor *cursor, uint64_t *number)
+#define MORE_BITS UINT64_C(0x8080808080808080)
+
+/* `number` has its bits below `shift` already. */
+static inline bool take_rest(struct cursor *cursor, uint64_t number, unsigned shift,
+                             uint64_t *whole)
 {
-    if (cursor->next < cursor->end && *cursor->next < 0x80) {
-        *number = *cursor->next++;
-        return true;
-    }
-    *number = 0;
-    for (unsigned shift = 0; shift < 64 && cursor->next < cursor->end; shift += 7) {
+    for (; shift < 64 && cursor->next < cursor->end; shift += 7) {
         const uint8_t byte = *cursor->next++;
-        *number |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
+        number |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80) {
+            *whole = number;
             return true;
+        }
     }
     return false;
 }
 
-/* The field and the cursor are copies, so that writing a row is seen not to change them. */
-__attribute__((always_inline)) static inline bool
-decode_values(const struct block_coder *coder, const struct field field, size_t row_size,
-              struct cursor *position, char *rows, uint32_t count)
+/* The low seven bits of each byte, side by side. */
+static uint64_t squeeze(uint64_t word)
+{
+    word = (word & 0x007f007f007f007fU) | (word & 0x7f007f007f007f00U) >> 1;
+    word = (word & 0x00003fff00003fffU) | (word & 0x3fff00003fff0000U) >> 2;
+    return (word & 0x000000000fffffffU) | (word & 0x0fffffff00000000U) >> 4;
+}
+
+/* A word at a time: lengths vary at random, so a loop over a number's bytes mostly mispredicts. */
+static bool take_numbers(struct cursor *position, uint64_t *numbers, uint32_t count)
 {
     struct cursor cursor = *position;
-    uint64_t value = 0;
-    for (char *row = rows; row < rows + count * row_size; row += row_size) {
-        uint64_t stored;
-        if (!take_number(&cursor, &stored))
-            return false;
-        value = undo_difference(&field, stored, value);
-        if (field_is_text(&field)) {
-            if (value >= coder->strings.count)
+    uint32_t i = 0;
+    for (uint64_t word; i < count && cursor.end - cursor.next >= (ptrdiff_t)sizeof word;) {
+        memcpy(&word, cursor.next, sizeof word);
+        word = le64toh(word);
+        const uint64_t ends = ~word & MORE_BITS;
+        if (ends == MORE_BITS && count - i >= sizeof word) {
+#pragma GCC unroll 8
+            for (unsigned byte = 0; byte < sizeof word; byte++)
+                numbers[i + byte] = word >> 8 * byte & 0xff;
+            cursor.next += sizeof word;
+            i += sizeof word;
+        } else if (ends) {
+            numbers[i++] = squeeze(word & (ends ^ (ends - 1)));
+            cursor.next += (unsigned)__builtin_ctzll(ends) / 8 + 1;
+        } else {
+            cursor.next += sizeof word;
+            if (!take_rest(&cursor, squeeze(word), 7 * sizeof word, &numbers[i++]))
                 return false;
-            field_set_text(&field, row, coder->strings.at[value]);
-            continue;
         }
-        if (field.kind == FIELD_REAL ? !is_fit_real(&field, value)
-                                     : (int64_t)value < field.least || (int64_t)value > field.most)
-            return false;
-        field_set(&field, row, (int64_t)value);
     }
+    for (; i < count; i++)
+        if (!take_rest(&cursor, 0, 0, &numbers[i]))
+            return false;
     *position = cursor;
     return true;
 }
 
-/* With the kind and size as constants, the loop for the commonest columns has no tests of them. */
-static bool decode_column(const struct block_coder *coder, const struct field *field,
-                          size_t row_size, struct cursor *position, char *rows, uint32_t count)
+/* Many columns of a block are all zero, as its rows are to begin with. */
+static bool skip_zeroes(const struct field *field, struct cursor *cursor, uint32_t count)
 {
-    const bool is_integer = !field_is_text(field) && field->kind != FIELD_REAL;
-    struct field known = {
-        .offset = field->offset, .kind = FIELD_INTEGER, .least = field->least, .most = field->most};
-    if (is_integer && field->size == sizeof(uint32_t)) {
-        known.size = sizeof(uint32_t);
-        return decode_values(coder, known, row_size, position, rows, count);
+    const uint8_t *first = cursor->next;
+    if (field->least > 0 || field->most < 0 || (size_t)(cursor->end - first) < count || *first ||
+        memcmp(first, first + 1, count - 1) != 0)
+        return false;
+    cursor->next += count;
+    return true;
+}
+
+/* Where a column's next values go. */
+struct column {
+    char *at;
+    size_t stride;
+    uint64_t last;
+};
+
+static uint64_t add_step(uint64_t before, uint64_t stored)
+{
+    return before + (stored >> 1 ^ (0 - (stored & 1)));
+}
+
+/* Inlined for each `size`, so that the loop has no test of it. */
+__attribute__((always_inline)) static inline bool put_integers(const struct field *field,
+                                                               size_t size, struct column *position,
+                                                               const uint64_t *numbers,
+                                                               uint32_t count)
+{
+    const uint64_t least = (uint64_t)field->least;
+    const uint64_t range = (uint64_t)field->most - least;
+    struct column column = *position;
+    uint64_t furthest = 0;
+    for (uint32_t i = 0; i < count; i++, column.at += column.stride) {
+        column.last = add_step(column.last, numbers[i]);
+        furthest = MAX(furthest, column.last - least);
+        field_set(&(struct field){.size = size}, column.at, (int64_t)column.last);
     }
-    if (is_integer && field->size == sizeof(uint64_t)) {
-        known.size = sizeof(uint64_t);
-        return decode_values(coder, known, row_size, position, rows, count);
+    *position = column;
+    return field->least <= field->most && furthest <= range;
+}
+
+static bool put_reals(const struct field *field, struct column *position, const uint64_t *numbers,
+                      uint32_t count)
+{
+    struct column column = *position;
+    for (uint32_t i = 0; i < count; i++, column.at += column.stride) {
+        column.last ^= __builtin_bswap64(numbers[i]);
+        if (!is_fit_real(field, column.last))
+            return false;
+        memcpy(column.at, &column.last, sizeof column.last);
     }
-    return decode_values(coder, *field, row_size, position, rows, count);
+    *position = column;
+    return true;
+}
+
+static bool put_texts(const string_list *strings, struct column *position, const uint64_t *numbers,
+                      uint32_t count)
+{
+    struct column column = *position;
+    for (uint32_t i = 0; i < count; i++, column.at += column.stride) {
+        column.last = add_step(column.last, numbers[i]);
+        if (column.last >= strings->count)
+            return false;
+        memcpy(column.at, &strings->at[column.last], sizeof *strings->at);
+    }
+    *position = column;
+    return true;
+}
+
+static bool put_values(const struct block_coder *coder, const struct field *field,
+                       struct column *column, const uint64_t *numbers, uint32_t count)
+{
+    if (field_is_text(field))
+        return put_texts(&coder->strings, column, numbers, count);
+    if (field->kind == FIELD_REAL)
+        return put_reals(field, column, numbers, count);
+    if (field->size == sizeof(uint32_t))
+        return put_integers(field, sizeof(uint32_t), column, numbers, count);
+    if (field->size == sizeof(uint64_t))
+        return put_integers(field, sizeof(uint64_t), column, numbers, count);
+    return put_integers(field, 1, column, numbers, count);
+}
+
+static bool decode_column(const struct block_coder *coder, const struct field *field,
+                          struct cursor *cursor, struct column column, uint32_t count)
+{
+    uint64_t numbers[BATCH_SIZE];
+    if (skip_zeroes(field, cursor, count))
+        return true;
+    for (uint32_t done = 0; done < count; done += BATCH_SIZE) {
+        const uint32_t batch = MIN(count - done, BATCH_SIZE);
+        if (!take_numbers(cursor, numbers, batch) ||
+            !put_values(coder, field, &column, numbers, batch))
+            return false;
+    }
+    return true;
 }
 
 const char *block_decode(struct block_coder *coder, const struct table_layout *layout,
@@ -171,7 +260,8 @@ const char *block_decode(struct block_coder *coder, const struct table_layout *l
         return "data";
     struct cursor cursor = {coder->plain, coder->plain + size};
     for (size_t i = 0; i < layout->field_count; i++)
-        if (!decode_column(coder, &fields[i], layout->row_size, &cursor, rows, count))
+        if (!decode_column(coder, &fields[i], &cursor,
+                           (struct column){rows + fields[i].offset, layout->row_size}, count))
             return fields[i].name;
     return cursor.next == cursor.end ? NULL : "data";
 }

@@ -77,8 +77,8 @@ static void gather_attachments(struct pack *pack, struct profile *profile, enum 
 {
     const uint32_t count = pack_array(pack, owner_tables[owner]).count;
     for (uint32_t row = 0; row < count; row++) {
-        uint32_t link = owner == OWNER_STACK ? number_map_get(&profile->stack_gaps, row)
-                                             : *gaps_of(profile, owner, row);
+        uint32_t link =
+            owner == OWNER_STACK ? profile_stack_gaps(profile, row) : *gaps_of(profile, owner, row);
         for (; link; link = profile->gap_links.at[link].next)
             if (profile->gap_links.at[link].gap < pack->rows.gaps.count)
                 VEC_PUSH(&pack->attachments,

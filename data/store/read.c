@@ -2,7 +2,6 @@
  * the profile. */
 #include <inttypes.h>
 #include <math.h>
-#include <sys/mman.h>
 
 #include "data/io/database.h"
 #include "data/readers/reader.h"
@@ -181,19 +180,14 @@ static sqlite3_stmt *select_rows(sqlite3 *database, const struct table_layout *l
     return statement;
 }
 
-/* One allocation in huge pages spares the page faults, which cost as much as the decoding.
- * The stated count is believed only as far as the file could hold it. */
+/* The stated count is believed only as far as the file could hold it. */
 static void reserve_rows(struct unpacker *unpacker, enum pack_table table)
 {
-    const size_t huge_page = (size_t)2 << 20;
     const size_t count = MIN((size_t)unpacker->counts[table], unpacker->bytes_left * ROWS_PER_BYTE);
-    const size_t size = count * pack_tables[table].row_size;
-    if (!pack_tables[table].is_bulk || size < 2 * huge_page)
-        return;
-    char *rows = alloc_resize(NULL, size, 1);
-    const size_t lead = -(uintptr_t)rows % huge_page;
-    madvise(rows + lead, (size - lead) / huge_page * huge_page, MADV_HUGEPAGE);
-    pack_set_array(&unpacker->pack, table, (any_array){rows, .capacity = (uint32_t)count});
+    if (pack_tables[table].is_bulk)
+        pack_set_array(&unpacker->pack, table,
+                       (any_array){alloc_resize(NULL, count, pack_tables[table].row_size),
+                                   .capacity = (uint32_t)count});
 }
 
 static bool read_table(struct unpacker *unpacker, enum pack_table table)

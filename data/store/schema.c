@@ -307,6 +307,6 @@ uint32_t *gaps_of(struct profile *profile, enum owner owner, uint32_t row)
     case OWNER_TASK:
         return &profile->tasks.at[row].gaps;
     default:
-        return number_map_slot(&profile->stack_gaps, row);
+        return profile_stack_gaps_slot(profile, row);
     }
 }

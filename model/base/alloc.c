@@ -1,6 +1,12 @@
 #include "model/base/alloc.h"
 
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+    LARGE_SIZE = 3 << 20
+};
 
 static void (*failure_handler)(void);
 
@@ -28,9 +34,20 @@ void *alloc_zeroed(size_t count, size_t size)
     return checked(calloc(MAX(count, 1), MAX(size, 1)));
 }
 
+/* Page faults can cost as much as filling the array. The advice covers the first and last page too:
+ * a mapping split in parts is one that realloc has to copy. */
+static void prefer_huge_pages(char *items, size_t size)
+{
+    const size_t lead = (uintptr_t)items % (size_t)getpagesize();
+    madvise(items - lead, lead + size, MADV_HUGEPAGE);
+}
+
 void *alloc_resize(void *items, size_t count, size_t size)
 {
-    return checked(reallocarray(items, MAX(count, 1), MAX(size, 1)));
+    items = checked(reallocarray(items, MAX(count, 1), MAX(size, 1)));
+    if (count * size >= LARGE_SIZE)
+        prefer_huge_pages(items, count * size);
+    return items;
 }
 
 char *alloc_string(const char *text)
