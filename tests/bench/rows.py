@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from measure import Cost, environment, median
+from measure import Command, Cost, environment, median
 from terminal import viewer
 from workbench import INPUTS, ROOT, Workbench, corpus, program
 
@@ -20,8 +20,8 @@ PANES = {"2": "Bottom-up", "5": "Graphics"}
 @dataclass(frozen=True)
 class Comparison:
     work: str
-    ours: Cost
     against: str
+    ours: Cost
     other: Cost
     cpu_goal: float  # the highest ratio of ours to the other that meets the goal
     memory_goal: float | None = None
@@ -40,53 +40,50 @@ Lines = Iterator[Comparison | Budget]
 
 def perf_screen(bench: Workbench) -> Lines:
     perf, result = program("perf"), bench.constructed(*MILLION_SAMPLES)
-    yield Comparison("First screen, 1M perf samples with stacks", bench.first_screen(result),
-                     "`perf report --no-children`",
-                     bench.peer(perf, "report", "-i", result, "--stdio", "--no-children"), 1 / 10, 1 / 3)
+    costs = bench.in_turn(bench.first_screen(result), [perf, "report", "-i", result, "--stdio", "--no-children"])
+    yield Comparison("First screen, 1M perf samples with stacks", "`perf report --no-children`", *costs,
+                     1 / 10, 1 / 3)
 
 
 def perf_lines(bench: Workbench) -> Lines:
     perf, result = program("perf"), bench.constructed(*MILLION_SAMPLES)
-    report = (perf, "report", "-i", result, "--stdio", "--no-children", "-g", "none")
-    ours = bench.ours("report", "hotspots", result, "--group-by", "source-line")
-    yield Comparison("The same by source line", ours, "`perf report -g none`, with no lines",
-                     bench.peer(*report), 1)
-    yield Comparison("The same by source line", ours, "`perf report -g none --sort srcline`",
-                     bench.peer(*report, "--sort", "srcline", limit=60), 1)
+    flat: Command = [perf, "report", "-i", result, "--stdio", "--no-children", "-g", "none"]
+    ours = bench.report("hotspots", result, "--group-by", "source-line")
+    yield Comparison("The same by source line", "`perf report -g none`, with no lines",
+                     *bench.in_turn(ours, flat), 1)
+    yield Comparison("The same by source line", "`perf report -g none --sort srcline`",
+                     *bench.in_turn(ours, [*flat, "--sort", "srcline"], limit=60), 1)
 
 
 def ncu_source(bench: Workbench) -> Lines:
     ncu = program("ncu")
     result = bench.unpacked(ROOT / "data" / "samples" / "matrix-full.ncu-rep.xz")
-    yield Comparison(
-        "Per-line report, `matrix-full`",
-        bench.ours("report", "hotspots", result, "--group-by", "computing-task,source-line"),
-        "`ncu --page source --print-source cuda,sass`",
-        bench.peer(ncu, "--import", result, "--page", "source", "--print-source", "cuda,sass"),
-        1 / 50, 1 / 4)
+    costs = bench.in_turn(bench.report("hotspots", result, "--group-by", "computing-task,source-line"),
+                          [ncu, "--import", result, "--page", "source", "--print-source", "cuda,sass"])
+    yield Comparison("Per-line report, `matrix-full`", "`ncu --page source --print-source cuda,sass`", *costs,
+                     1 / 50, 1 / 4)
 
 
 def ncu_screen(bench: Workbench) -> Lines:
     ncu, result = program("ncu"), bench.unpacked(corpus("nvidia/ncu/train-many.ncu-rep.xz"))
-    yield Comparison("First screen, `train-many` (101 MB)", bench.first_screen(result),
-                     "`ncu --page raw`", bench.peer(ncu, "--import", result, "--page", "raw"),
-                     1 / 50, 1 / 4)
+    costs = bench.in_turn(bench.first_screen(result), [ncu, "--import", result, "--page", "raw"])
+    yield Comparison("First screen, `train-many` (101 MB)", "`ncu --page raw`", *costs, 1 / 50, 1 / 4)
 
 
 def trace(bench: Workbench) -> Lines:
     result = bench.constructed(*LARGE_TRACE)
-    yield Comparison(f"Summary of a {result.stat().st_size / 1e6:.0f} MB Chrome trace",
-                     bench.ours("report", "summary", result), "cJSON parsing it whole",
-                     bench.peer(bench.build / "bench" / "cjson_parse", result), 1 / 3, 1 / 10)
+    costs = bench.in_turn(bench.report("summary", result), [bench.build / "bench" / "cjson_parse", result])
+    yield Comparison(f"Summary of a {result.stat().st_size / 1e6:.0f} MB Chrome trace", "cJSON parsing it whole",
+                     *costs, 1 / 3, 1 / 10)
 
 
 def packs(bench: Workbench) -> Lines:
     for title, source in (("the perf samples", MILLION_SAMPLES), ("the trace", LARGE_TRACE)):
         result, pack = bench.constructed(*source), bench.folder("packs") / f"{source[0]}.hotpane"
         pack.unlink(missing_ok=True)
-        bench.measure([bench.hotpane, "pack", result, "-o", pack], runs=1)
-        yield Comparison(f"First screen, a pack of {title}", bench.first_screen(pack),
-                         "the original", bench.first_screen(result), 1 / 5)
+        bench.run([bench.hotpane, "pack", result, "-o", pack])
+        yield Comparison(f"First screen, a pack of {title}", "the original",
+                         *bench.in_turn(bench.first_screen(pack), bench.first_screen(result)), 1 / 5)
 
 
 def key_cost(bench: Workbench, result: str | Path, setup: str, pressed: str, actions: int) -> Cost:
@@ -109,21 +106,22 @@ def keys(bench: Workbench) -> Lines:
         on_demo = key_cost(bench, "demo", setup, pressed, len(pressed))
         for title, source in (("1M samples", MILLION_SAMPLES), ("1M launches", MILLION_LAUNCHES)):
             cost = key_cost(bench, bench.constructed(*source), setup, pressed, len(pressed))
-            yield Comparison(f"{action}, {title}", cost, "the same on the demo", on_demo, 2)
+            yield Comparison(f"{action}, {title}", "the same on the demo", cost, on_demo, 2)
 
 
 def queries(bench: Workbench) -> Lines:
     result = bench.constructed(*MILLION_SAMPLES)
     actions = (("Regroup, by each of 8 keys in turn", "gj\r" * 7 + "gkkkkkkk\r", 8),
                ("Sort", "s\r" * 2, 2), ("Filter, and clear the filter", "ff2\rF", 2))
+    load = median([bench.run(bench.first_screen(result)) for _ in range(bench.runs)])
     for action, pressed, count in actions:
-        yield Comparison(f"{action}, 1M samples", key_cost(bench, result, "2", pressed, count),
-                         "the load", bench.first_screen(result), 1 / 10)
+        yield Comparison(f"{action}, 1M samples", "the load", key_cost(bench, result, "2", pressed, count), load,
+                         1 / 10)
 
 
 def growth(name: str, bench: Workbench) -> Lines:
-    small, large = (bench.first_screen(bench.constructed(name, scale)) for scale in (1, 10))
-    yield Comparison(f"Ten times the input: {name}", large, "the input", small, 12, 10)
+    large, small = (bench.first_screen(bench.constructed(name, scale)) for scale in (10, 1))
+    yield Comparison(f"Ten times the input: {name}", "the input", *bench.in_turn(large, small), 12, 10)
 
 
 def traffic(bench: Workbench) -> Lines:

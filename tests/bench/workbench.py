@@ -6,7 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from measure import Command, Cost, Unavailable, measure_once, median
@@ -25,7 +25,6 @@ class Workbench:
     build: Path
     runs: int
     peer_runs: int
-    known: dict[tuple[str, ...], Cost] = field(default_factory=dict)
 
     @property
     def hotpane(self) -> Path:
@@ -60,24 +59,26 @@ class Workbench:
             shutil.copyfileobj(source, target)
         return path
 
-    def measure(self, command: Command, runs: int, limit: int = TIME_LIMIT) -> Cost:
-        key = tuple(map(str, command))
-        if key not in self.known:
-            launcher = self.build / "bench" / "launch"
-            costs: list[Cost] = []
-            while len(costs) < runs and not any(cost.was_stopped for cost in costs):
-                costs.append(measure_once(launcher, command, self.home, limit))
-            self.known[key] = median(costs)
-        return self.known[key]
+    def run(self, command: Command, limit: int = TIME_LIMIT) -> Cost:
+        return measure_once(self.build / "bench" / "launch", command, self.home, limit)
 
-    def ours(self, *arguments: str | Path) -> Cost:
-        return self.measure([self.hotpane, *arguments], self.runs)
+    def in_turn(self, ours: Command, other: Command, limit: int = TIME_LIMIT) -> tuple[Cost, Cost]:
+        """The two alternate, so that a busy spell of the host weighs on both."""
+        other_runs = self.runs if other[0] == self.hotpane else self.peer_runs
+        our_costs: list[Cost] = []
+        other_costs: list[Cost] = []
+        for turn in range(max(self.runs, other_runs)):
+            if turn < self.runs:
+                our_costs.append(self.run(ours))
+            if turn < other_runs and not any(cost.was_stopped for cost in other_costs):
+                other_costs.append(self.run(other, limit))
+        return median(our_costs), median(other_costs)
 
-    def peer(self, *command: str | Path, limit: int = TIME_LIMIT) -> Cost:
-        return self.measure(list(command), self.peer_runs, limit)
+    def report(self, *arguments: str | Path) -> Command:
+        return [self.hotpane, "report", *arguments]
 
-    def first_screen(self, result: str | Path) -> Cost:
-        return self.ours(result, "--size", "120x40", "--dump")
+    def first_screen(self, result: str | Path) -> Command:
+        return [self.hotpane, result, "--size", "120x40", "--dump"]
 
 
 def program(name: str) -> str:
