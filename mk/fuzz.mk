@@ -12,6 +12,11 @@ fuzzer:
 	$(MAKE) BUILD=$(BUILD)/fuzz CC='$(FUZZ_CC)' CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' \
 	    $(BUILD)/fuzz/harness
 
+# Tracing comparisons helps to find a format's magic values, and only slows the code after the readers.
+ifneq ($(findstring fuzzer-no-link,$(CFLAGS)),)
+$(BUILD)/model/%.o $(BUILD)/render/%.o: override CFLAGS += -fno-sanitize-coverage=trace-cmp
+endif
+
 $(BUILD)/harness: $(BUILD)/tests/fuzz/harness.o $(LIBRARY_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -Wl,--wrap=mmap,--wrap=munmap -o $@ $^ $(LIBRARIES)
 

@@ -18,6 +18,8 @@ from targets import TARGETS, Target
 from support import environment, new_directory  # on the path that targets has set
 
 FAULTS_PER_TARGET = 3
+# Short allocation stacks and a small quarantine: run the harness on a saved input for the whole story.
+FAST_ASAN = "malloc_context_size=2:quarantine_size_mb=32:allocator_release_to_os_interval_ms=-1"
 
 
 def set_up(target: Target, build: Path) -> tuple[list[str], dict[str, object]]:
@@ -28,10 +30,10 @@ def set_up(target: Target, build: Path) -> tuple[list[str], dict[str, object]]:
     corpus, faults = build / "corpus" / target.name, build / "faults" / target.name
     for folder in corpus, faults:
         folder.mkdir(parents=True, exist_ok=True)
-    variables = ({"FUZZ_FILE": target.file, "FUZZ_RESULT": target.result} if target.file
-                 else {"FUZZ_PARSER": target.name})
+    variables = {"FUZZ_PARSER": target.name, "FUZZ_FILE": target.file, "FUZZ_RESULT": target.result,
+                 "ASAN_OPTIONS": FAST_ASAN}
     command = [str(build / "harness"), "-timeout=60", "-rss_limit_mb=2048", "-print_final_stats=1",
-               "-entropic_scale_per_exec_time=1", "-close_fd_mask=2",
+               "-entropic=0", "-close_fd_mask=2",
                f"-artifact_prefix={faults}/", str(corpus), str(seeds)]
     return command, {"cwd": work, "env": environment(TMPDIR=new_directory(), XDG_CONFIG_HOME=work, **variables)}
 

@@ -7,6 +7,7 @@ import bz2
 import gzip
 import io
 import lzma
+import re
 import shutil
 import struct
 import sys
@@ -104,10 +105,15 @@ def program_recording(folder: Path) -> None:
     perf_file.save(perf_file.event(), mapping, *samples, directory=folder)
 
 
-def recordings() -> list[bytes]:
-    """With their libraries renamed: reading the C library's symbols each time would be slow."""
-    return [recording.replace(b"/usr/lib/", b"/usr/lid/").replace(b".so.", b".no.")
-            for recording in fixtures("perf/*.data")()]
+def recordings(pattern: str = "perf/*.data") -> list[bytes]:
+    """With other names and build ids for their libraries: reading libc's symbols each time would be slow."""
+    return [re.sub(rb"(?s).(.{23})/usr/lib/", rb"?\1/usr/lid/", recording).replace(b".so.", b".no.")
+            for recording in fixtures(pattern)()]
+
+
+def stack_dumps(folder: Path) -> None:
+    copies("perf/orbit")(folder)
+    (folder / "dumps.data").write_bytes(recordings("perf/dumps.data")[0])
 
 
 def jit_recording(folder: Path) -> None:
@@ -145,6 +151,21 @@ def configuration(folder: Path) -> None:
     (folder / "hotpane" / "config").write_text("# mine\ntheme = dark\nascii = yes\npath-map = a=~/b\n")
 
 
+def results_to_browse(folder: Path) -> None:
+    """Those that parse_keys in harness.c names."""
+    copies("rocprof/csv", "vtune/r001gh", "vtune/r000hs", "chrome/pytorch.json", "vtune_report/lines.csv",
+           "nsys/small.sqlite", "proton/softmax.hatchet", "perf/orbit", "perf/orbit.c")(folder)
+    (folder / "a.ncu-rep").write_bytes(short_report("small", True))
+    (folder / "b.ncu-rep").write_bytes(short_report("pm", False))
+    (folder / "perf.data").write_bytes(recordings()[0])
+
+
+def key_sequences() -> list[bytes]:
+    walks = ["2lj*Dq<Esc>gj<Enter>sj<Enter>x%F", "3*<End>/a<Enter>nNu", "Ha<Tab>]im<Enter>o<Enter>D<PgDn>",
+             "5+]zvlv<C-f>oc<Space><Esc>gVm", "6jJ<Enter>a<Tab><BS><Esc>wftask!=a<Enter>L?"]
+    return [bytes([80, 24, 2 * result]) + walk.encode() for result in range(13) for walk in walks]
+
+
 def fat_binaries() -> list[bytes]:
     code = (FIXTURES / "perf" / "orbit").read_bytes()
     entries = b"".join(struct.pack("<HHIQ48x", kind, 0x101, 64, len(body)) + body
@@ -162,7 +183,7 @@ TRACE = "ui_output_agent_5600_dispatch_1"
 TARGETS = [
     Target("perf", recordings, copies("perf/orbit")),
     Target("elf", None, program_recording, "orbit", "perf.data"),
-    Target("unwind", None, copies("perf/orbit", "perf/dumps.data"), "orbit", "dumps.data"),
+    Target("unwind", None, stack_dumps, "orbit", "dumps.data"),
     Target("perf-map", None, jit_recording, "perf-7.map", "perf.data"),
     Target("ncu", lambda: [short_report("small", False), short_report("pm", False)]),
     Target("cubin", lambda: [short_report("small", True)]),
@@ -186,5 +207,6 @@ TARGETS = [
     Target("archive", archives),
     Target("config", None, configuration, "hotpane/config", "spans.json"),
     Target("options", command_lines, file=None),
+    Target("keys", key_sequences, results_to_browse, file=None),
     Target("fatbin", fat_binaries, file=None),
 ]
