@@ -118,7 +118,7 @@ struct profile *load_results(const string_list *paths, const struct load_options
     for (uint32_t i = 0; i < paths->count && load_progress(load, "Opening", i, paths->count); i++) {
         VEC_PUSH(&load->origins, arena_string(&load->profile->arena, paths->at[i]));
         discovery_add(&discovery, paths->at[i],
-                      input_open(load->profile, paths->at[i], &load->error));
+                      discovery_open(&discovery, paths->at[i], &load->error));
     }
     return complete(load, &discovery, error);
 }

@@ -9,6 +9,7 @@
 enum {
     PROGRESS_AFTER_MS = 150,
     PROGRESS_EVERY_MS = 80,
+    BLOCK_WIDTH = 6,
     WHEEL_ROWS = 3,
 };
 
@@ -45,8 +46,11 @@ static void draw_progress(struct session *session, const char *step, double shar
     const int x = (canvas.width - width) / 2;
     const int y = canvas.height / 2 - 1;
     canvas_printf(canvas, x, y, ROLE_STRONG, "%s…", step);
-    if (share >= 0)
-        canvas_bar(canvas, x, y + 1, width, ROLE_ACCENT, share, true);
+    canvas_bar(canvas, x, y + 1, width, ROLE_ACCENT, MAX(share, 0), true);
+    /* With no total to measure by, a block that travels shows that the work goes on. */
+    if (share < 0 && width > BLOCK_WIDTH)
+        canvas_bar(canvas, x + (int)(now_ms() / PROGRESS_EVERY_MS % (width - BLOCK_WIDTH + 1)),
+                   y + 1, BLOCK_WIDTH, ROLE_ACCENT, 1, true);
     canvas_text(canvas, x, y + 2, ROLE_FAINT, "Esc or q cancels");
     terminal_show(&session->screen);
 }

@@ -63,13 +63,20 @@ static bool map_path(struct profile *profile, struct input *input, struct error 
 
 const struct input *input_open(struct profile *profile, const char *path, struct error *error)
 {
+    return input_open_watched(profile, path, (struct watcher){0}, error);
+}
+
+const struct input *input_open_watched(struct profile *profile, const char *path,
+                                       struct watcher watcher, struct error *error)
+{
     struct input *input = arena_alloc(&profile->arena, sizeof *input);
     input->name = input->origin = input->path = arena_string(&profile->arena, path);
     if (!map_path(profile, input, error))
         return NULL;
     if (!unpack_is_needed(input))
         return input;
-    return unpack_to_disk(profile, input, error) && map_path(profile, input, error) ? input : NULL;
+    return unpack_to_disk(profile, input, watcher, error) && map_path(profile, input, error) ? input
+                                                                                             : NULL;
 }
 
 const struct input *input_from_bytes(struct profile *profile, const char *name, const void *bytes,

@@ -16,8 +16,17 @@ struct input {
     size_t size;
 };
 
+/* Is told how many of the packed bytes are done, and can cancel. */
+struct watcher {
+    bool (*goes_on)(void *context, uint64_t done, uint64_t total);
+    void *context;
+};
+
 /* NULL with `error` set for what is missing, unreadable, or neither a plain file nor a folder. */
 const struct input *input_open(struct profile *profile, const char *path, struct error *error);
+/* The same, for a file that may take long to unpack. */
+const struct input *input_open_watched(struct profile *profile, const char *path,
+                                       struct watcher watcher, struct error *error);
 const struct input *input_from_bytes(struct profile *profile, const char *name, const void *bytes,
                                      size_t size, struct error *error);
 /* `relative` inside a folder, or beside a file. NULL if it cannot be opened. */

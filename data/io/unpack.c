@@ -24,6 +24,7 @@ struct unpacking {
     struct archive *archive;
     struct error *error;
     uint64_t written;
+    struct watcher watcher;
 };
 
 /* How much more may be unpacked. Only a file of the user's renews it, so archives within an archive
@@ -81,6 +82,16 @@ static bool report_write_failure(const struct unpacking *unpacking)
                      unpacking->input->name, strerror(errno));
 }
 
+static bool goes_on(const struct unpacking *unpacking)
+{
+    const struct watcher *watcher = &unpacking->watcher;
+    return !watcher->goes_on ||
+           watcher->goes_on(watcher->context,
+                            (uint64_t)archive_filter_bytes(unpacking->archive, -1),
+                            unpacking->input->size) ||
+           error_set(unpacking->error, "cancelled");
+}
+
 /* Closes `output`. */
 static bool copy_entry(struct unpacking *unpacking, FILE *output)
 {
@@ -99,6 +110,8 @@ static bool copy_entry(struct unpacking *unpacking, FILE *output)
                                unpacking->input->name, RATIO_LIMIT);
         else if (fwrite(buffer, 1, (size_t)size, output) != (size_t)size)
             copied = report_write_failure(unpacking);
+        else
+            copied = goes_on(unpacking);
     }
     if (fclose(output) != 0 && copied)
         copied = report_write_failure(unpacking);
@@ -119,6 +132,12 @@ static bool make_parents(char *path, size_t existing)
     return true;
 }
 
+/* Its data has to be unpacked all the same, and so counts toward the limit. */
+static bool skip_entry(struct unpacking *unpacking, struct archive_entry *entry)
+{
+    return archive_entry_size(entry) <= 0 || copy_entry(unpacking, fopen("/dev/null", "wbe"));
+}
+
 /* Only files and folders are made, and only below `root`: no link can lead a later entry out. */
 static bool extract_entry(struct unpacking *unpacking, struct archive_entry *entry,
                           const char *root)
@@ -127,13 +146,13 @@ static bool extract_entry(struct unpacking *unpacking, struct archive_entry *ent
     const bool is_directory = archive_entry_filetype(entry) == AE_IFDIR;
     if (!name || archive_entry_hardlink(entry) ||
         (!is_directory && archive_entry_filetype(entry) != AE_IFREG))
-        return true;
+        return skip_entry(unpacking, entry);
     struct arena arena = {0};
     const char *inside = path_normalise(&arena, arena_printf(&arena, "/%s", name));
     char *path = arena_printf(&arena, "%s%s%s", root, inside, is_directory ? "/" : "");
-    bool extracted = true;
-    if (make_parents(path, strlen(root)) && !is_directory && inside[1])
-        extracted = copy_entry(unpacking, fopen(path, "wbe"));
+    const bool is_wanted = make_parents(path, strlen(root)) && !is_directory && inside[1];
+    const bool extracted =
+        is_wanted ? copy_entry(unpacking, fopen(path, "wbe")) : skip_entry(unpacking, entry);
     arena_free(&arena);
     return extracted;
 }
@@ -165,19 +184,20 @@ static bool extract_all(struct unpacking *unpacking, struct arena *arena, const 
         if (count == ENTRY_LIMIT)
             return error_set(unpacking->error, "%s: holds over %d files. Unpack it yourself.",
                              input->name, ENTRY_LIMIT);
-        if (!extract_entry(unpacking, entry, root))
+        if (!goes_on(unpacking) || !extract_entry(unpacking, entry, root))
             return false;
     }
     return true;
 }
 
-bool unpack_to_disk(struct profile *profile, struct input *input, struct error *error)
+bool unpack_to_disk(struct profile *profile, struct input *input, struct watcher watcher,
+                    struct error *error)
 {
     const char *root = scratch_directory(profile, error);
     if (!root)
         return error_set(error, "%s: %s", input->name, error->message);
     allow_for(input);
-    struct unpacking unpacking = {input, open_archive(input), error, 0};
+    struct unpacking unpacking = {input, open_archive(input), error, 0, watcher};
     const bool unpacked = extract_all(&unpacking, &profile->arena, root);
     archive_read_free(unpacking.archive);
     input_release(&(struct input){.path = root, .data = input->data, .size = input->size}, 0,

@@ -22,6 +22,18 @@ static bool find_reader(const struct input *input, uint32_t *reader)
     return false;
 }
 
+static bool tell_unpacking(void *load, uint64_t done, uint64_t total)
+{
+    return load_progress(load, "Unpacking", done, total);
+}
+
+const struct input *discovery_open(struct discovery *discovery, const char *path,
+                                   struct error *error)
+{
+    return input_open_watched(discovery->load->profile, path,
+                              (struct watcher){tell_unpacking, discovery->load}, error);
+}
+
 static void collect(struct discovery *discovery, const struct input *input, uint32_t depth);
 
 static void collect_children(struct discovery *discovery, const struct input *folder,
@@ -38,7 +50,7 @@ static void collect_children(struct discovery *discovery, const struct input *fo
         if (names.at[i][0] == '.' || stat(path, &status) != 0 ||
             !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)))
             continue;
-        const struct input *opened = input_open(profile, path, &error);
+        const struct input *opened = discovery_open(discovery, path, &error);
         if (!opened) {
             const uint32_t gap = gap_open(profile, CAUSE_RANK_UNREADABLE,
                                           path_join(&profile->arena, folder->name, names.at[i]));

@@ -30,6 +30,9 @@ struct discovery {
     struct bytes_map folders_seen; /* under the argument at hand, by device and inode */
 };
 
+/* Like input_open, with the load's progress while it unpacks. */
+const struct input *discovery_open(struct discovery *discovery, const char *path,
+                                   struct error *error);
 /* A NULL `input` could not be opened, and the load's error says why. */
 void discovery_add(struct discovery *discovery, const char *name, const struct input *input);
 /* The parts in the order given. */

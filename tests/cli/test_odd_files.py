@@ -180,6 +180,16 @@ class Archives(Capped):
                 self.assertEqual(done.stdout, hotpane("report", "hotspots", LINES).stdout)
                 self.assertEqual({path.name: path.read_text() for path in outside.iterdir()}, {"kept": "kept"})
 
+    def test_an_entry_that_is_left_out_counts_toward_the_limit(self):
+        entry = tarfile.TarInfo("deep/" * 70 + "file")
+        entry.size = 200 * (8 << 20)
+        content = lzma.compress(entry.tobuf()) + lzma.compress(b"1" * (8 << 20), preset=0) * 200
+        self.assert_refused(saved("deep.tar.xz", content), "times its size")
+
+    def test_entries(self):
+        thousand = lzma.compress(tarfile.TarInfo(".").tobuf() * 1000, preset=0)
+        self.assert_refused(saved("many.tar.xz", thousand * 201), "over 200000 files")
+
     def test_archives_within_an_archive_share_one_limit(self):
         inner = lzma.compress(b"1" * (8 << 20), preset=0) * 25
         outer = io.BytesIO()

@@ -1,6 +1,7 @@
 """The viewer on a real pseudo-terminal. What it shows there is compared with --dump."""
 
 import base64
+import bz2
 import json
 import os
 import random
@@ -373,6 +374,16 @@ class LongLoad(unittest.TestCase):
                 self.assertEqual(terminal.wait_for_exit(), status)
                 self.assertNotIn(b"Summary", terminal.received)
                 self.assertEqual(terminal.modes_left_on(), set())
+
+    def test_unpacking_shows_progress_and_can_be_cancelled(self):
+        path, temporary = new_directory() / "trace.json.bz2", new_directory()
+        path.write_bytes(bz2.compress(random.Random(1).randbytes(4000) * 200) * 1000)
+        with Terminal([HOTPANE, path], env={"TMPDIR": temporary}) as terminal:
+            terminal.wait_for("Unpacking")
+            terminal.send("q")
+            self.assertEqual(terminal.wait_for_exit(), 0)
+            self.assertEqual(terminal.modes_left_on(), set())
+        self.assertEqual(list(temporary.iterdir()), [])
 
     def test_a_dropped_link_ends_it(self):
         with Terminal([HOTPANE, *self.ranks], ignores_hang_up=True) as terminal:
