@@ -17,7 +17,10 @@ ifneq ($(findstring fuzzer-no-link,$(CFLAGS)),)
 $(BUILD)/model/%.o $(BUILD)/render/%.o: override CFLAGS += -fno-sanitize-coverage=trace-cmp
 endif
 
-$(BUILD)/harness: $(BUILD)/tests/fuzz/harness.o $(LIBRARY_OBJECTS)
-	$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -Wl,--wrap=mmap,--wrap=munmap -o $@ $^ $(LIBRARIES)
+HARNESS_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/fuzz/*.c))
 
--include $(BUILD)/tests/fuzz/harness.d
+$(BUILD)/harness: $(HARNESS_OBJECTS) $(LIBRARY_OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBRARIES) \
+	    -Wl,--wrap=mmap,--wrap=munmap,--wrap=process_find,--wrap=process_capture
+
+-include $(HARNESS_OBJECTS:.o=.d)

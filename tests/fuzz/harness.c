@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "data/collect/program.h"
+#include "tests/fuzz/listings.h"
 #include "tui/viewer.h"
 
 #define TOUR "2l3lHa5+6"
@@ -161,6 +162,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const size_t variant = hash_bytes(data, size);
     if (getenv("FUZZ_FILE"))
         save(getenv("FUZZ_FILE"), data, size);
+    if (string_equal(parser, "listings"))
+        parse_listings(getenv("FUZZ_FILE"), (const char *)data, size);
     if (string_equal(parser, "options"))
         command_line(NULL, "%.*s", (int)size, data);
     else if (string_equal(parser, "config"))

@@ -9,11 +9,14 @@ import io
 import lzma
 import re
 import shutil
+import sqlite3
 import struct
+import subprocess
 import sys
 import tarfile
 import zipfile
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,7 +26,7 @@ sys.path[:0] = [str(TESTS / "cli"), str(TESTS / "fixtures" / "vtune")]
 import ncu_edit  # noqa: E402
 import perf_file  # noqa: E402
 import vtune_result  # noqa: E402
-from support import FIXTURES, unpacked  # noqa: E402
+from support import FIXTURES, new_directory, require, unpacked  # noqa: E402
 
 REGRESSIONS = TESTS / "fuzz" / "regressions"
 Seeds = Callable[[], list[bytes]]
@@ -120,7 +123,36 @@ def jit_recording(folder: Path) -> None:
     samples = [perf_file.sample(7, 2 + index, 0x10000 + 0x40 * index) for index in range(8)]
     perf_file.save(perf_file.event(), perf_file.mapping(7, 1, 0x10000, 0x1000, "//anon"), *samples,
                    directory=folder)
-    (folder / "perf-7.map").write_text("10000 80 py::step:/a/b.py\n0x10080 0x40 the generated loop\n")
+    (folder / "kernel.ncu-rep").write_bytes(short_report("small", True))
+
+
+def listings() -> list[bytes]:
+    """A JIT's map, and one of each kind that listings.c parses."""
+    return [b"10000 80 py::step:/a/b.py\n0x10080 0x40 the generated loop\n",
+            b"ffffffff81000000 T _text\nffffffffc0000000 t probe\t[module]\n",
+            b"\t.section\t.text._Z8activatePfi,\"ax\"\n  /*0000*/ MOV R1, c[0x0][0x28] ;\n  /*0010*/ EXIT ;\n",
+            b"search-dir = .\nsource-search-dir = /\n",
+            b'#include <a>\n/* b\n*/\tif (c == \'\\\'\') return "d"; // 1.5\n"""e\n""" #= f =# ! \xe4\xb8\xad\r\n']
+
+
+def packs() -> list[bytes]:
+    """As written, and small with its blocks laid bare, which a checksum and compression would shield."""
+    def bare(block: bytes) -> bytes:
+        plain = subprocess.run(["zstd", "-dc"], input=block, capture_output=True).stdout
+        return struct.pack("<IBI", 0xFD2FB528, 0xA0, len(plain)) + (len(plain) << 3 | 1).to_bytes(3, "little") + plain
+
+    require("zstd")
+    written = fixtures("pack/*.hotpane*")()
+    path = new_directory() / "bare"
+    path.write_bytes(written[0])
+    with closing(sqlite3.connect(path, isolation_level=None)) as database:
+        database.create_function("bare", 1, bare)
+        for kind, name in database.execute("SELECT type, name FROM sqlite_master"
+                                           " WHERE type = 'view' OR name GLOB 'total_*'").fetchall():
+            database.execute(f"DROP {kind} IF EXISTS {name}")
+        database.executescript("UPDATE blocks SET data = bare(data); UPDATE sources SET text = substr(text, 1, 300);"
+                               "UPDATE metrics SET meaning = NULL, advice = NULL; PRAGMA page_size = 512; VACUUM")
+    return [*written, path.read_bytes()]
 
 
 def archives() -> list[bytes]:
@@ -184,7 +216,7 @@ TARGETS = [
     Target("perf", recordings, copies("perf/orbit")),
     Target("elf", None, program_recording, "orbit", "perf.data"),
     Target("unwind", None, stack_dumps, "orbit", "dumps.data"),
-    Target("perf-map", None, jit_recording, "perf-7.map", "perf.data"),
+    Target("listings", listings, jit_recording, "perf-7.map", "perf.data"),
     Target("ncu", lambda: [short_report("small", False), short_report("pm", False)]),
     Target("cubin", lambda: [short_report("small", True)]),
     Target("proton", fixtures("proton/*.hatchet*")),
@@ -203,7 +235,7 @@ TARGETS = [
     inside("vtune-settings", "vtune/r001gh", "config/context_values.cfg", fixtures("vtune/*/config/*.cfg")),
     inside("vtune-marker", "vtune/r000hs", "r000hs.vtune"),
     Target("vtune-events", None, hardware_result, "r002hs/sqlite-db/pmu_data/end_tsc/0", "r002hs"),
-    Target("pack", fixtures("pack/*.hotpane*")),
+    Target("pack", packs),
     Target("archive", archives),
     Target("config", None, configuration, "hotpane/config", "spans.json"),
     Target("options", command_lines, file=None),
