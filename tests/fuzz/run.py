@@ -4,9 +4,9 @@ What it learns stays in BUILD/corpus/ for the next run; inputs that fail go to B
 """
 
 import argparse
-import math
 import os
 import re
+import signal
 import subprocess
 import sys
 import time
@@ -38,23 +38,31 @@ def set_up(target: Target, build: Path) -> tuple[list[str], dict[str, object]]:
     return command, {"cwd": work, "env": environment(TMPDIR=new_directory(), XDG_CONFIG_HOME=work, **variables)}
 
 
+def cpu_seconds(process: subprocess.Popen[bytes]) -> float:
+    user, system = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
+def run_for(seconds: float, process: subprocess.Popen[bytes]) -> float:
+    """libFuzzer's own limit is on wall time, which a busy machine would cut short. Returns the CPU time."""
+    used = 0.0
+    while process.poll() is None:
+        used = cpu_seconds(process)
+        if used >= seconds:
+            process.send_signal(signal.SIGUSR1)
+        time.sleep(0.5)
+    return used
+
+
 def fuzz(target: Target, options: argparse.Namespace) -> int:
-    """libFuzzer counts wall time, so on a busy machine it is started again for the rest."""
     command, context = set_up(target, options.build)
     log = options.build / f"{target.name}.log"
-    log.write_text("")
-    deadline = time.monotonic() + options.wall_seconds
     used, faults = 0.0, 0
-    while faults < FAULTS_PER_TARGET:
-        left = min(options.seconds - used, deadline - time.monotonic())
-        if left < 1:
-            break
-        with log.open("a") as output:
-            process = subprocess.Popen([*command, f"-max_total_time={math.ceil(left)}"],
-                                       stdout=output, stderr=output, **context)
-            _, process.returncode, usage = os.wait4(process.pid, 0)
-        used += usage.ru_utime + usage.ru_stime
-        faults += process.returncode != 0
+    with log.open("w") as output:
+        while used < options.seconds and faults < FAULTS_PER_TARGET:
+            process = subprocess.Popen(command, stdout=output, stderr=output, **context)
+            used += run_for(options.seconds - used, process)
+            faults += process.returncode != 0
     counts = re.findall(r"number_of_executed_units: (\d+)", log.read_text(errors="replace"))
     print(f"{target.name:18} {used:5.0f} s of CPU {sum(map(int, counts)):10,} inputs "
           + (f"{faults} faults: see {log}" if faults else "no fault"), flush=True)
@@ -66,7 +74,6 @@ def main() -> int:
     parser.add_argument("build", type=lambda path: Path(path).resolve(), help="the folder of the harness")
     parser.add_argument("names", nargs="*", help="targets; all by default")
     parser.add_argument("--seconds", type=float, default=600, help="CPU time for each target")
-    parser.add_argument("--wall-seconds", type=float, default=math.inf, help="at most, for each target")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     options = parser.parse_intermixed_args()
     by_name = {target.name: target for target in TARGETS}
