@@ -29,6 +29,7 @@ import vtune_result  # noqa: E402
 from support import FIXTURES, new_directory, require, unpacked  # noqa: E402
 
 REGRESSIONS = TESTS / "fuzz" / "regressions"
+PERF_RECORD_COMPRESSED = 81
 Seeds = Callable[[], list[bytes]]
 Setup = Callable[[Path], object]
 
@@ -108,15 +109,37 @@ def program_recording(folder: Path) -> None:
     perf_file.save(perf_file.event(), mapping, *samples, directory=folder)
 
 
-def recordings(pattern: str = "perf/*.data") -> list[bytes]:
-    """With other names and build ids for their libraries: reading libc's symbols each time would be slow."""
-    return [re.sub(rb"(?s).(.{23})/usr/lib/", rb"?\1/usr/lid/", recording).replace(b".so.", b".no.")
-            for recording in fixtures(pattern)()]
+def decompressed(frames: bytes) -> bytes:
+    """As far as they go: perf never ends its frame, and a pack pads its own."""
+    require("zstd")
+    return subprocess.run(["zstd", "-dc"], input=frames, capture_output=True).stdout
+
+
+def without_libraries(recording: bytes) -> bytes:
+    """With other names and build ids for them: reading libc's symbols each time would be slow."""
+    return re.sub(rb"(?s).(.{23})/usr/lib/", rb"?\1/usr/lid/", recording).replace(b".so.", b".no.")
+
+
+def recordings() -> list[bytes]:
+    """The one with stack dumps is compressed, which shields its records, so it comes unpacked too."""
+    return [*map(without_libraries, fixtures("perf/*.data")()), unpacked_dumps()[:12000]]
+
+
+def unpacked_dumps() -> bytes:
+    recording = content(FIXTURES / "perf" / "dumps.data")
+    event_size, event, _, at, size = struct.unpack_from("<5Q", recording, 16)
+    end, frames = at + size, b""
+    while at < end:
+        kind, _, size = struct.unpack_from("<IHH", recording, at)
+        frames += recording[at + 8:at + size] if kind == PERF_RECORD_COMPRESSED else b""
+        at += size
+    return without_libraries(perf_file.save(perf_file.record(64, recording[event:event + event_size - 16]),
+                                            decompressed(frames)).read_bytes())
 
 
 def stack_dumps(folder: Path) -> None:
     copies("perf/orbit")(folder)
-    (folder / "dumps.data").write_bytes(recordings("perf/dumps.data")[0])
+    (folder / "dumps.data").write_bytes(unpacked_dumps())
 
 
 def jit_recording(folder: Path) -> None:
@@ -138,10 +161,9 @@ def listings() -> list[bytes]:
 def packs() -> list[bytes]:
     """As written, and small with its blocks laid bare, which a checksum and compression would shield."""
     def bare(block: bytes) -> bytes:
-        plain = subprocess.run(["zstd", "-dc"], input=block, capture_output=True).stdout
+        plain = decompressed(block)
         return struct.pack("<IBI", 0xFD2FB528, 0xA0, len(plain)) + (len(plain) << 3 | 1).to_bytes(3, "little") + plain
 
-    require("zstd")
     written = fixtures("pack/*.hotpane*")()
     path = new_directory() / "bare"
     path.write_bytes(written[0])
