@@ -2,10 +2,10 @@
 
 #include <string.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 enum {
-    LARGE_SIZE = 3 << 20
+    LARGE_SIZE = 3 << 20,
+    LEAST_PAGE_SIZE = 4096,
 };
 
 static void (*failure_handler)(void);
@@ -38,7 +38,7 @@ void *alloc_zeroed(size_t count, size_t size)
  * a mapping split in parts is one that realloc has to copy. */
 static void prefer_huge_pages(char *items, size_t size)
 {
-    const size_t lead = (uintptr_t)items % (size_t)getpagesize();
+    const size_t lead = (uintptr_t)items % LEAST_PAGE_SIZE;
     madvise(items - lead, lead + size, MADV_HUGEPAGE);
 }
 

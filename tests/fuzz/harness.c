@@ -158,12 +158,13 @@ static void save(const char *path, const uint8_t *data, size_t size)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     const char *parser = getenv("FUZZ_PARSER");
+    const char *file = getenv("FUZZ_FILE");
     const char *result = getenv("FUZZ_RESULT");
     const size_t variant = hash_bytes(data, size);
-    if (getenv("FUZZ_FILE"))
-        save(getenv("FUZZ_FILE"), data, size);
+    if (file)
+        save(file, data, size);
     if (string_equal(parser, "listings"))
-        parse_listings(getenv("FUZZ_FILE"), (const char *)data, size);
+        parse_listings(file, (const char *)data, size);
     if (string_equal(parser, "options"))
         command_line(NULL, "%.*s", (int)size, data);
     else if (string_equal(parser, "config"))

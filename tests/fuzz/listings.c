@@ -19,11 +19,14 @@ static struct line printed;
 
 const char *find_stand_in(struct arena *arena, const char *name)
 {
+    (void)arena;
     return printed.start ? name : NULL;
 }
 
 int run_stand_in(const struct process *process, struct text *output, struct error *error)
 {
+    (void)process;
+    (void)error;
     text_add_bytes(output, printed.start, printed.length);
     return 0;
 }

@@ -158,12 +158,28 @@ static void cpu_samples_count_only_while_the_gpu_is_idle(void **state)
     profile_free(profile);
 }
 
+static void a_hint_never_changes_the_cover(void **state)
+{
+    (void)state;
+    struct strip strip = {0};
+    for (int64_t start = 5; start < 900; start += 9)
+        strip_cover(&strip, start, start + start % 7);
+    uint32_t hint = 5000;
+    for (int64_t i = 0; i < 2000; i++) {
+        const int64_t from = i % 3 ? i % 950 : i * 7919 % 950;
+        assert_int_equal(strip_covered_near(&strip, from, from + i % 40, &hint),
+                         strip_slice(&strip, from, from + i % 40).covered);
+    }
+    VEC_FREE(&strip.marks);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(cover_equals_a_count_of_busy_nanoseconds),
         cmocka_unit_test(steps_visit_launches_that_start_together_and_gaps_are_ranked),
         cmocka_unit_test(series_of_replayed_launches_join_into_one_plot),
+        cmocka_unit_test(a_hint_never_changes_the_cover),
         cmocka_unit_test(figures_that_the_tool_states_win),
         cmocka_unit_test(idle_time_goes_to_the_innermost_span),
         cmocka_unit_test(cpu_samples_count_only_while_the_gpu_is_idle),
