@@ -38,6 +38,7 @@ static mark_list gather_work(const struct profile *profile, struct activity *act
                              struct device *devices)
 {
     mark_list marks = {0};
+    VEC_RESERVE(&marks, profile->launches.count);
     for (uint32_t i = 1; i < profile->launches.count; i++) {
         const struct launch *launch = &profile->launches.at[i];
         const enum task_kind kind = profile->tasks.at[launch->task].kind;

@@ -15,12 +15,9 @@ static void place_metrics(struct profile *profile)
 {
     for (uint32_t i = 1; i < profile->metrics.count; i++)
         profile->metrics.at[i].present = false;
-    struct values marked = {0};
-    for (uint32_t i = 0; i < profile->samples.count; i++) {
-        const struct values values = profile->samples.at[i].values;
-        if (values.first != marked.first || values.count != marked.count)
-            mark_present(profile, marked = values);
-    }
+    const struct sample_range rows = digest_rows(profile, DIGEST_BY_TRACK);
+    for (uint32_t i = 0; i < rows.count; i++)
+        mark_present(profile, rows.at[i].values);
     for (uint32_t i = 1; i < profile->launches.count; i++)
         mark_present(profile, profile->launches.at[i].values);
 
@@ -92,9 +89,8 @@ static void order_points(struct series *series)
     }
 }
 
-static void range_runs(struct profile *profile)
+static void widen_by_events(const struct profile *profile, struct extent *extents)
 {
-    struct extent *extents = alloc_zeroed(profile->runs.count, sizeof *extents);
     for (uint32_t i = 0; i < profile->samples.count; i++) {
         const struct sample *sample = &profile->samples.at[i];
         if (sample->is_timed)
@@ -109,6 +105,16 @@ static void range_runs(struct profile *profile)
         const struct span *span = &profile->spans.at[i];
         widen(profile, extents, span->track, span->start, span->end);
     }
+}
+
+static void range_runs(struct profile *profile)
+{
+    struct extent *extents = alloc_zeroed(profile->runs.count, sizeof *extents);
+    bool all_have_ranges = true;
+    for (uint32_t i = 1; i < profile->runs.count; i++)
+        all_have_ranges &= profile->runs.at[i].has_range;
+    if (!all_have_ranges)
+        widen_by_events(profile, extents);
     for (uint32_t i = 0; i < profile->series.count; i++) {
         struct series *series = &profile->series.at[i];
         order_points(series);
@@ -163,13 +169,13 @@ static void name_the_rest(struct profile *profile)
 
 void profile_finish(struct profile *profile)
 {
+    /* The largest table of a big profile, and only readers need it. */
+    number_map_free(&profile->stack_rows);
+    digest_expire(profile);
+    digest_build(profile);
     place_metrics(profile);
     choose_primary(profile);
     range_runs(profile);
     rank_runs(profile);
     name_the_rest(profile);
-    /* The largest table of a big profile, and only readers need it. */
-    number_map_free(&profile->stack_rows);
-    digest_expire(profile);
-    digest_build(profile);
 }

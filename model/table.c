@@ -205,8 +205,9 @@ bool query_estimates_time(const struct profile *profile, const struct query *que
     if (!profile->metrics.at[METRIC_GPU_TIME].present ||
         !(grouping_is_by_code(&query->grouping) || scope_filters_code(&query->scope)))
         return false;
-    for (uint32_t i = 0; i < profile->samples.count && profile->tasks.count > 1; i++)
-        if (profile->samples.at[i].task)
+    const struct sample_range rows = digest_rows(profile, DIGEST_BY_TRACK);
+    for (uint32_t i = 0; i < rows.count && profile->tasks.count > 1; i++)
+        if (rows.at[i].task)
             return profile->code_metric != METRIC_NONE;
     return false;
 }

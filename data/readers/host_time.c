@@ -5,6 +5,7 @@
 #include "model/builder.h"
 
 #define SLICE_COUNT 2048
+#define SHORT_NS 1000000
 
 struct share {
     uint32_t stack;
@@ -23,6 +24,8 @@ struct sweep {
     int64_t slice_end;
     VEC(struct share) shares;
     index_list share_of; /* by stack, counted from 1 */
+    struct number_map
+        alike; /* the first sample with each time and count of calls, counted from 1 */
 };
 
 uint32_t host_time_metric(struct profile *profile)
@@ -39,17 +42,35 @@ static uint32_t calls_metric(struct profile *profile)
                                                     "How often it was called on the host."});
 }
 
+/* A long trace has far more samples than short times, so those that are alike share their values.
+ */
+static void add_share(struct sweep *sweep, const struct share *share)
+{
+    struct profile *profile = sweep->stacks->profile;
+    const struct value values[] = {
+        {sweep->time_metric, (double)share->nanoseconds / NS_PER_SECOND},
+        {sweep->calls_metric, share->calls},
+    };
+    const struct sample sample = {share->stack, .track = sweep->track, .is_timed = true,
+                                  .time = share->first};
+    uint32_t none = 0;
+    uint32_t *alike =
+        share->nanoseconds >= 0 && share->nanoseconds < SHORT_NS
+            ? number_map_slot(&sweep->alike, pair_key(share->calls, (uint32_t)share->nanoseconds))
+            : &none;
+    profile_add_sample(profile, &sample, values, *alike ? 0 : share->calls ? 2 : 1);
+    if (*alike)
+        profile->samples.at[profile->samples.count - 1].values =
+            profile->samples.at[*alike - 1].values;
+    else
+        *alike = profile->samples.count;
+}
+
 static void end_slice(struct sweep *sweep)
 {
     for (uint32_t i = 0; i < sweep->shares.count; i++) {
         const struct share *share = &sweep->shares.at[i];
-        const struct value values[] = {
-            {sweep->time_metric, (double)share->nanoseconds / NS_PER_SECOND},
-            {sweep->calls_metric, share->calls},
-        };
-        const struct sample sample = {share->stack, .track = sweep->track, .is_timed = true,
-                                      .time = share->first};
-        profile_add_sample(sweep->stacks->profile, &sample, values, share->calls ? 2 : 1);
+        add_share(sweep, share);
         sweep->share_of.at[share->stack] = 0;
     }
     sweep->shares.count = 0;
@@ -126,6 +147,7 @@ void host_time_add_samples(struct host_stacks *stacks)
     end_slice(&sweep);
     VEC_FREE(&sweep.shares);
     VEC_FREE(&sweep.share_of);
+    number_map_free(&sweep.alike);
 }
 
 void host_time_add_untimed(struct profile *profile, uint32_t track, uint32_t location,

@@ -8,7 +8,7 @@ enum {
     NUMBER_SIZE_LIMIT = 10,
     PLAIN_SIZE_LIMIT = BLOCK_ROWS * FIELD_LIMIT * NUMBER_SIZE_LIMIT,
     COMPRESSION_LEVEL = 3,
-    BATCH_SIZE = 512,
+    BATCH_SIZE = 256,
 };
 
 static bool is_fit_real(const struct field *field, uint64_t bits)
@@ -143,12 +143,11 @@ static bool take_numbers(struct cursor *position, uint64_t *numbers, uint32_t co
     return true;
 }
 
-/* Many columns of a block are all zero, as its rows are to begin with. */
-static bool skip_zeroes(const struct field *field, struct cursor *cursor, uint32_t count)
+/* Steps over `count` numbers if they are all 0: the rows repeat the one before. */
+static bool skip_repeats(struct cursor *cursor, uint32_t count)
 {
-    const uint8_t *first = cursor->next;
-    if (field->least > 0 || field->most < 0 || (size_t)(cursor->end - first) < count || *first ||
-        memcmp(first, first + 1, count - 1) != 0)
+    static const uint8_t zeroes[BATCH_SIZE];
+    if ((size_t)(cursor->end - cursor->next) < count || memcmp(cursor->next, zeroes, count) != 0)
         return false;
     cursor->next += count;
     return true;
@@ -227,16 +226,28 @@ static bool put_values(const struct block_coder *coder, const struct field *fiel
     return put_integers(field, 1, column, numbers, count);
 }
 
+/* The rows are zero to begin with. */
+static void repeat_row_before(const struct field *field, struct column *column, uint32_t count)
+{
+    char *at = column->at;
+    const size_t stride = column->stride;
+    const struct field plain = {.size = field->size};
+    const int64_t value = field_get(&plain, at - stride);
+    for (uint32_t i = 0; value && i < count; i++)
+        field_set(&plain, at + i * stride, value);
+    column->at += count * stride;
+}
+
 static bool decode_column(const struct block_coder *coder, const struct field *field,
                           struct cursor *cursor, struct column column, uint32_t count)
 {
     uint64_t numbers[BATCH_SIZE];
-    if (skip_zeroes(field, cursor, count))
-        return true;
     for (uint32_t done = 0; done < count; done += BATCH_SIZE) {
         const uint32_t batch = MIN(count - done, BATCH_SIZE);
-        if (!take_numbers(cursor, numbers, batch) ||
-            !put_values(coder, field, &column, numbers, batch))
+        if (done && skip_repeats(cursor, batch))
+            repeat_row_before(field, &column, batch);
+        else if (!take_numbers(cursor, numbers, batch) ||
+                 !put_values(coder, field, &column, numbers, batch))
             return false;
     }
     return true;
