@@ -129,7 +129,7 @@ struct blame {
     VEC(struct idle_cause) causes;
     struct number_map rows; /* by name, counted from 1 */
     bool *is_sampled;       /* by run */
-    uint32_t hint;
+    uint32_t hint;          /* for strip_covered_near */
 };
 
 static void charge(struct blame *blame, const char *name, double seconds)

@@ -23,9 +23,8 @@ struct sweep {
     int64_t now;
     int64_t slice_end;
     VEC(struct share) shares;
-    index_list share_of; /* by stack, counted from 1 */
-    struct number_map
-        alike; /* the first sample with each time and count of calls, counted from 1 */
+    index_list share_of;     /* by stack, counted from 1 */
+    struct number_map alike; /* by calls and time: the first such sample, from 1 */
 };
 
 uint32_t host_time_metric(struct profile *profile)
@@ -42,8 +41,7 @@ static uint32_t calls_metric(struct profile *profile)
                                                     "How often it was called on the host."});
 }
 
-/* A long trace has far more samples than short times, so those that are alike share their values.
- */
+/* A long trace has more samples than there are short times, so equal values are shared. */
 static void add_share(struct sweep *sweep, const struct share *share)
 {
     struct profile *profile = sweep->stacks->profile;
