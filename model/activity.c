@@ -156,11 +156,9 @@ static void blame_samples(struct blame *blame)
     for (uint32_t i = 0; profile->metrics.at[METRIC_CPU_TIME].present && i < profile->samples.count;
          i++) {
         const struct sample *sample = &profile->samples.at[i];
-        if (!sample->is_timed || sample->task)
-            continue;
         const double seconds = profile_value(profile, sample->values, METRIC_CPU_TIME);
         const uint32_t run = profile->tracks.at[sample->track].run;
-        if (isnan(seconds))
+        if (!sample->is_timed || sample->task || isnan(seconds))
             continue;
         blame->is_sampled[run] = true;
         if (!idle_between(blame, run, sample->time, sample->time + 1))

@@ -142,7 +142,8 @@ def stack_dumps(folder: Path) -> None:
     (folder / "dumps.data").write_bytes(unpacked_dumps())
 
 
-def jit_recording(folder: Path) -> None:
+def results_for_listings(folder: Path) -> None:
+    """A recording that needs the JIT's map, and the report that listings.c disassembles."""
     samples = [perf_file.sample(7, 2 + index, 0x10000 + 0x40 * index) for index in range(8)]
     perf_file.save(perf_file.event(), perf_file.mapping(7, 1, 0x10000, 0x1000, "//anon"), *samples,
                    directory=folder)
@@ -211,7 +212,7 @@ def results_to_browse(folder: Path) -> None:
            "nsys/small.sqlite", "proton/softmax.hatchet", "perf/orbit", "perf/orbit.c")(folder)
     (folder / "a.ncu-rep").write_bytes(short_report("small", True))
     (folder / "b.ncu-rep").write_bytes(short_report("pm", False))
-    (folder / "perf.data").write_bytes(recordings()[0])
+    (folder / "perf.data").write_bytes(without_libraries(content(FIXTURES / "perf" / "chains.data")))
 
 
 def key_sequences() -> list[bytes]:
@@ -238,7 +239,7 @@ TARGETS = [
     Target("perf", recordings, copies("perf/orbit")),
     Target("elf", None, program_recording, "orbit", "perf.data"),
     Target("unwind", None, stack_dumps, "orbit", "dumps.data"),
-    Target("listings", listings, jit_recording, "perf-7.map", "perf.data"),
+    Target("listings", listings, results_for_listings, "perf-7.map", "perf.data"),
     Target("ncu", lambda: [short_report("small", False), short_report("pm", False)]),
     Target("cubin", lambda: [short_report("small", True)]),
     Target("proton", fixtures("proton/*.hatchet*")),
