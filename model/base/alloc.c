@@ -130,6 +130,16 @@ void *vec_grow(void *items, uint32_t *capacity, size_t needed, size_t size)
     if (needed >= UINT32_MAX)
         alloc_fail();
     const size_t doubled = MAX((size_t)*capacity * 2, 8);
+    const size_t old_size = *capacity * size;
     *capacity = (uint32_t)MIN(MAX(needed, doubled), UINT32_MAX - 1);
-    return alloc_resize(items, *capacity, size);
+    if (old_size > HUGE_PAGE_SIZE / 2 || *capacity * size <= HUGE_PAGE_SIZE / 2)
+        return alloc_resize(items, *capacity, size);
+    /* Huge pages start only at a multiple of their size. */
+    const size_t new_size = *capacity * size + -(*capacity * size) % HUGE_PAGE_SIZE;
+    void *large = checked(aligned_alloc(HUGE_PAGE_SIZE, new_size));
+    prefer_huge_pages(large, new_size);
+    if (items)
+        memcpy(large, items, old_size);
+    free(items);
+    return large;
 }

@@ -23,6 +23,7 @@ enum {
 /* Launches that differ only in their times and figures. One with samples or a join is alone. */
 struct launch_sum {
     uint32_t first;
+    uint32_t count;
     double *totals; /* NULL if it is alone */
 };
 

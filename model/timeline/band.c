@@ -52,6 +52,25 @@ void band_sort_rows(const struct band *band, index_list *rows)
     sort_nearly_sorted(rows->at, rows->count, sizeof *rows->at, by_mark, band);
 }
 
+void band_reserve(struct band *band, uint32_t count)
+{
+    VEC_RESERVE(&band->firsts, (size_t)count + BAND_STRIDE);
+    VEC_RESERVE(&band->posts, count / BAND_STRIDE + 1);
+}
+
+void band_add_post(struct band *band, int64_t start)
+{
+    VEC_RESERVE(&band->firsts, BAND_STRIDE);
+    VEC_PUSH(&band->posts, (struct band_post){start, band->total});
+}
+
+void band_fill_lasts(struct band *band)
+{
+    VEC_RESERVE(&band->lasts, band->firsts.capacity - band->lasts.count);
+    for (; band->lasts.count < band->firsts.count; band->lasts.count++)
+        band->lasts.at[band->lasts.count] = band->firsts.at[band->lasts.count];
+}
+
 void band_free(struct band *band)
 {
     VEC_FREE(&band->firsts);

@@ -80,11 +80,19 @@ struct mark band_row_mark(const struct band *band, uint32_t row);
 /* Sorts rows of its source as marks_sort would their marks. */
 void band_sort_rows(const struct band *band, index_list *rows);
 
+/* Moving a long list costs more than filling it, and pages that are not written cost nothing. */
+void band_reserve(struct band *band, uint32_t count);
+/* Also makes room for the stretches up to the next post. */
+void band_add_post(struct band *band, int64_t start);
+/* Gives every stretch a place in `lasts`. */
+void band_fill_lasts(struct band *band);
+
 /* `mark` must not start before the last one ends. */
 static inline void band_append(struct band *band, struct mark mark)
 {
-    if (VEC_PUSH(&band->firsts, mark.row) % BAND_STRIDE == 0)
-        VEC_PUSH(&band->posts, (struct band_post){mark.start, band->total});
+    if (band->firsts.count % BAND_STRIDE == 0)
+        band_add_post(band, mark.start);
+    band->firsts.at[band->firsts.count++] = mark.row;
     band->total += mark.end - mark.start;
     band->end = mark.end;
 }
@@ -95,10 +103,8 @@ static inline void band_cover(struct band *band, struct mark mark)
     if (!band->firsts.count || mark.start > band->end) {
         band_append(band, mark);
     } else if (mark.end > band->end) {
-        while (band->lasts.count < band->firsts.count) {
-            const uint32_t same = band->firsts.at[band->lasts.count];
-            VEC_PUSH(&band->lasts, same);
-        }
+        if (band->lasts.count < band->firsts.count)
+            band_fill_lasts(band);
         band->lasts.at[band->lasts.count - 1] = mark.row;
         band->total += mark.end - band->end;
         band->end = mark.end;

@@ -3,6 +3,8 @@
 #include <math.h>
 
 #include "model/base/text.h"
+#include "model/query/cache.h"
+#include "model/query/totals.h"
 
 /* Times and what a launch was given, such as its size or registers, are not counted by hardware. */
 static bool is_counter(const struct profile *profile, uint32_t index)
@@ -78,12 +80,24 @@ static void list_metrics(struct launch_counters *counters)
             VEC_PUSH(&counters->metrics, i);
 }
 
+/* Spares a pass over millions of launches for a metric that only samples have. */
+static bool may_be_on_launches(const struct profile *profile, uint32_t metric)
+{
+    const struct launch_likes likes = cache_launch_likes(profile);
+    for (uint32_t i = 0; likes.rows && i < profile->cache->presums.launches.count; i++)
+        if (!isnan(likes.sums[i].totals
+                       ? totals_get(profile, likes.sums[i].totals, metric)
+                       : launch_counter_value(profile, likes.sums[i].first, metric)))
+            return true;
+    return !likes.rows;
+}
+
 struct launch_counters launch_counters_find(const struct profile *profile)
 {
     struct launch_counters counters = {profile};
     counters.is_listed = alloc_zeroed(profile->metrics.count, sizeof *counters.is_listed);
     for (uint32_t i = 1; i < profile->metrics.count; i++)
-        counters.is_listed[i] = is_counter(profile, i);
+        counters.is_listed[i] = is_counter(profile, i) && may_be_on_launches(profile, i);
     list_metrics(&counters);
     mark_series(&counters);
     bool *has_data = alloc_zeroed(profile->metrics.count, sizeof *has_data);

@@ -51,7 +51,7 @@ void timeline_free(struct timeline *timeline)
     free(timeline->hides_work);
     free(timeline->placing.origins);
     free(timeline->placing.sequence);
-    free(timeline->keeps_launch);
+    layout_free(timeline->layout);
     free(timeline->lane_rows);
     free(timeline);
 }

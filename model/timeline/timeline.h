@@ -79,10 +79,12 @@ struct timeline {
     int64_t length;     /* at least 1 */
     /* Some run has no start times, so its launches are laid end to end. */
     bool is_sequence;
-    uint32_t undrawn_count; /* launches with no place in time */
-    bool *keeps_launch;     /* NULL if there are no filters */
-    uint32_t *lane_rows;    /* by track and kind, counted from 1 */
-    VEC(struct lane) lanes; /* by run, devices before threads */
+    uint32_t undrawn_count;   /* launches with no place in time */
+    const bool *keeps_launch; /* NULL if there are no filters */
+    uint32_t *lane_rows;      /* by track and kind, counted from 1 */
+    /* By run, devices before threads. Only timeline_lane gives the marks of spans. */
+    VEC(struct lane) lanes;
+    struct layout *layout; /* what is still to be laid out */
     VEC(struct plottable) counters;
     uint32_t *longest_launches; /* by run, as timeline_longer_launch judges */
     bool *hides_work; /* by device: the filters leave launches out, so a blank is not idle time */
@@ -103,6 +105,7 @@ static inline int64_t timeline_start(const struct timeline *timeline, uint32_t l
                                                : -1;
 }
 
+const struct lane *timeline_lane(const struct timeline *timeline, uint32_t index);
 /* Of a launch that has a start. */
 uint32_t timeline_lane_of(const struct timeline *timeline, uint32_t launch);
 
@@ -155,8 +158,9 @@ struct plot plot_build(const struct timeline *timeline, const struct plottable *
 void plot_free(struct plot *plot);
 /* The mean of a plot over time, for intervals side by side; NAN where it has no value. */
 void plot_means(const struct plot *plot, const int64_t *edges, uint32_t count, double *means);
-/* These two are for timeline_build. */
+/* These three are for timeline_build and timeline_free. */
 void timeline_lay_out(struct timeline *timeline, struct sieve *sieve);
+void layout_free(struct layout *layout);
 void timeline_list_counters(struct timeline *timeline, struct sieve *sieve);
 
 #endif

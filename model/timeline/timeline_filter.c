@@ -10,6 +10,7 @@ struct keeper {
     const struct profile *profile;
     struct sieve *sieve;
     struct kept_rows rows;
+    bool *leads;               /* by span: to a launch that is kept */
     struct number_map tasks;   /* by task and run, for samples that name no launch */
     struct number_map joins;   /* by join and host stack, for lent samples */
     struct number_map samples; /* if it goes by sums */
@@ -55,21 +56,31 @@ static bool keeps_through_samples(struct keeper *keeper, uint32_t index)
             sieve_admits(keeper->sieve, launch->track, index));
 }
 
+static void spread_over_sums(const struct profile *profile, bool *kept)
+{
+    const struct launch_likes likes = cache_launch_likes(profile);
+    const uint32_t sum_count = profile->cache->presums.launches.count;
+    bool *by_sum = alloc_zeroed(sum_count, sizeof *by_sum);
+    for (uint32_t i = 0; i < sum_count; i++)
+        by_sum[i] = kept[likes.sums[i].first];
+    for (uint32_t i = 1, count = profile->launches.count; i < count; i++)
+        kept[i] = by_sum[likes.rows[i]];
+    free(by_sum);
+}
+
 static void keep_launches(struct keeper *keeper)
 {
     const struct profile *profile = keeper->profile;
     bool *kept = keeper->rows.launches;
     const bool has_lenders = keeper->tasks.count || keeper->joins.count;
-    const struct launch_likes likes = cache_launch_likes(profile);
     const uint32_t count = profile->launches.count;
-    for (uint32_t i = 1; keeper->rows.is_by_sums && i < count; i++)
-        kept[i] = kept[launch_like(likes, i)];
+    if (keeper->rows.is_by_sums && cache_launch_likes(profile).rows)
+        spread_over_sums(profile, kept);
     for (uint32_t i = 1; has_lenders && i < count; i++)
         kept[i] = kept[i] || keeps_through_samples(keeper, i);
     for (uint32_t i = 1; profile->spans.count > 1 && i < count; i++)
-        for (uint32_t span = kept[i] ? profile->launches.at[i].call : 0;
-             span && !keeper->rows.spans[span]; span = profile->spans.at[span].parent)
-            keeper->rows.spans[span] = true;
+        if (kept[i])
+            keeper->leads[profile->launches.at[i].call] = true;
 }
 
 static void keep_spans(struct keeper *keeper)
@@ -80,19 +91,24 @@ static void keep_spans(struct keeper *keeper)
         uint32_t track;
         bool is_kept;
     } *answers = alloc_zeroed(profile->stacks.count, sizeof *answers);
-    for (uint32_t i = 1;
-         i < profile->spans.count && pace_goes_on(profile, "Filtering", i, profile->spans.count);
-         i++) {
-        const struct span *span = &profile->spans.at[i];
+    bool *kept = keeper->rows.spans;
+    bool *leads = keeper->leads;
+    const struct span *spans = profile->spans.at;
+    const uint32_t count = profile->spans.count;
+    for (uint32_t i = 1; i < count && pace_goes_on(profile, "Filtering", i, count); i++) {
+        const struct span *span = &spans[i];
         struct answer *answer = &answers[span->stack];
-        __builtin_prefetch(&profile->spans.at[MIN(i + LOOK_AHEAD, profile->spans.count - 1)]);
+        __builtin_prefetch(&spans[MIN(i + LOOK_AHEAD, count - 1)]);
         if (answer->track != span->track || !keeper->rows.is_by_sums) {
             const struct sample place = {span->stack, .track = span->track, .is_timed = true,
                                          .time = span->start};
             const struct cost cost = sample_cost(profile, keeper->sieve->scope, &place);
             *answer = (struct answer){span->track, sieve_passes(keeper->sieve, &cost, SIEVE_ALL)};
         }
-        keeper->rows.spans[i] |= answer->is_kept;
+        kept[i] |= answer->is_kept | leads[i];
+        for (uint32_t outer = leads[i] ? span->parent : 0; outer && !leads[outer];
+             outer = spans[outer].parent)
+            kept[outer] = leads[outer] = true;
     }
     free(answers);
 }
@@ -108,7 +124,8 @@ struct kept_rows kept_rows_find(struct sieve *sieve)
                             {alloc_zeroed(profile->launches.count, sizeof(bool)),
                              alloc_zeroed(profile->spans.count, sizeof(bool)),
                              alloc_zeroed(profile->samples.count, sizeof(bool)),
-                             !scope_needs_times(scope) && !scope_filters_by(scope, BY_LAUNCH)}};
+                             !scope_needs_times(scope) && !scope_filters_by(scope, BY_LAUNCH)},
+                            alloc_zeroed(profile->spans.count, sizeof(bool))};
     if (keeper.rows.is_by_sums)
         costs_each_by(profile, scope, false, &(struct grouping){0}, keep_cost, &keeper);
     else
@@ -118,6 +135,7 @@ struct kept_rows kept_rows_find(struct sieve *sieve)
             number_map_get(&keeper.samples, sample_key(&profile->samples.at[i]));
     keep_launches(&keeper);
     keep_spans(&keeper);
+    free(keeper.leads);
     number_map_free(&keeper.tasks);
     number_map_free(&keeper.joins);
     number_map_free(&keeper.samples);

@@ -1,122 +1,80 @@
-/* Lays a profile out in lanes. Marks mostly come in order, and are then placed as they come. */
+/* Lays a profile out in lanes: those of launches and samples at once, and those of the host's spans
+ * mostly when they are first shown. */
 #include <math.h>
 
 #include "model/query/pace.h"
 #include "model/timeline/activity.h"
-#include "model/timeline/timeline.h"
+#include "model/timeline/lane_draft.h"
 #include "model/timeline/timeline_filter.h"
 
 enum {
-    LOOK_AHEAD = 64
+    LOOK_AHEAD = 32,
+    BLOCK = 4096, /* rows that are picked at a time */
+    /* So many spans take some 5 ms. More are laid out at once, where Esc can cancel it. */
+    LATE_SPAN_LIMIT = 1 << 18,
 };
 
-struct draft {
-    struct lane lane;
-    struct mark last;
-    bool needs_sorting;
-    index_list rows;           /* if so, from a second pass */
-    struct idle_spell *spells; /* of a device: its longest */
-    uint32_t spell_count;
-    bool is_launcher;
+/* Spans that share no lane with any outside them: as a rule, those of one rank. */
+struct span_part {
+    uint32_t first;
+    uint32_t end;
+    index_list lanes; /* as places in `lane_rows`; empty once they are laid out */
 };
 
-struct builder {
+struct layout {
     struct timeline *timeline;
     const struct profile *profile;
     struct kept_rows kept;
-    VEC(struct draft) drafts;
-    uint32_t *device_of; /* by track */
-    bool is_second_pass;
-    bool needs_second_pass[MARKS_OF_WAITS + 1]; /* by source */
+    VEC(struct lane_draft) drafts; /* in the end, in the order of the lanes */
+    uint32_t *device_of;           /* by track */
+    bool *is_launcher;             /* by track */
+    VEC(struct span_part) parts;
+    uint32_t *part_of;  /* like `lane_rows` */
+    uint32_t *expected; /* likewise: the number of launches, if the pre-sums tell it */
 };
 
-static enum mark_source source_of(enum lane_kind kind)
+/* Where the launches of one pre-sum go. */
+struct route {
+    uint32_t lane;   /* a draft, counted from 1 */
+    uint32_t device; /* likewise; none for commands */
+    uint32_t run;
+};
+
+static size_t lane_slot(uint32_t track, enum lane_kind kind)
 {
-    return kind <= LANE_COMMANDS ? MARKS_OF_LAUNCHES
-           : kind == LANE_CPU    ? MARKS_OF_WORK
-           : kind == LANE_WAITS  ? MARKS_OF_WAITS
-                                 : MARKS_OF_SPANS;
+    return (size_t)track * LANE_KINDS + kind;
 }
 
-static void keep_if_long(struct idle_spell *spells, uint32_t *count, struct idle_spell spell)
+/* Counted from 1. */
+static uint32_t draft_of(struct layout *layout, uint32_t track, enum lane_kind kind)
 {
-    INSERT_SORTED(spells, *count, IDLE_SPELL_COUNT, spell, i,
-                  spell.end - spell.start > spells[i].end - spells[i].start);
-}
-
-static void open_level(struct lane *lane)
-{
-    for (uint32_t i = 0; lane->levels.count == 1 && i < band_count(&lane->levels.at[0]); i++)
-        band_cover(&lane->cover, band_mark(&lane->levels.at[0], i));
-    if (lane->levels.count < LANE_LEVEL_LIMIT)
-        VEC_PUSH(&lane->levels, (struct band){lane->cover.placing, lane->cover.source});
-}
-
-static inline void stack_up(struct lane *lane, struct mark mark)
-{
-    uint32_t level = 0;
-    while (level < lane->levels.count && lane->levels.at[level].end > mark.start)
-        level++;
-    if (level == lane->levels.count)
-        open_level(lane);
-    if (level < LANE_LEVEL_LIMIT)
-        band_append(&lane->levels.at[level], mark);
-    if (lane->levels.count > 1)
-        band_cover(&lane->cover, mark);
-}
-
-__attribute__((always_inline)) static inline void place_mark(struct draft *draft, struct mark mark)
-{
-    struct lane *lane = &draft->lane;
-    if (lane->kind != LANE_DEVICE && lane->kind != LANE_CPU && lane->kind != LANE_WAITS) {
-        stack_up(lane, mark);
-        return;
+    uint32_t *row = &layout->timeline->lane_rows[lane_slot(track, kind)];
+    if (!*row) {
+        const struct lane_draft draft =
+            lane_draft_open(&layout->timeline->placing, kind, track, layout->device_of[track],
+                            layout->expected[lane_slot(track, kind)]);
+        *row = VEC_PUSH(&layout->drafts, draft) + 1;
     }
-    const struct idle_spell *least = draft->spells ? &draft->spells[IDLE_SPELL_COUNT - 1] : NULL;
-    if (least && band_count(&lane->cover) &&
-        mark.start - lane->cover.end > least->end - least->start)
-        keep_if_long(draft->spells, &draft->spell_count,
-                     (struct idle_spell){0, lane->cover.end, mark.start});
-    band_cover(&lane->cover, mark);
+    return *row;
 }
 
-static uint32_t open_draft(struct builder *builder, uint32_t track, enum lane_kind kind)
+static int64_t length_with(int64_t length, struct mark mark)
 {
-    struct draft draft = {{kind, track, builder->device_of[track],
-                           .cover = {&builder->timeline->placing, source_of(kind)}}};
-    if (kind == LANE_DEVICE)
-        draft.spells = alloc_zeroed(IDLE_SPELL_COUNT, sizeof *draft.spells);
-    return VEC_PUSH(&builder->drafts, draft) + 1;
+    return MAX(length, MAX(mark.end, mark.start + 1));
 }
 
-static void give_up_order(struct builder *builder, struct draft *draft)
+/* Lists the kept rows of a block, and pads the list for those who look ahead. */
+static uint32_t pick_rows(const bool *kept, uint32_t first, uint32_t end,
+                          uint32_t rows[BLOCK + LOOK_AHEAD])
 {
-    lane_free(&draft->lane);
-    if (draft->spells)
-        memset(draft->spells, 0, IDLE_SPELL_COUNT * sizeof *draft->spells);
-    draft->spell_count = 0;
-    draft->needs_sorting = builder->needs_second_pass[draft->lane.cover.source] = true;
-}
-
-__attribute__((always_inline)) static inline void add_mark(struct builder *builder, uint32_t track,
-                                                           enum lane_kind kind, struct mark mark)
-{
-    struct timeline *timeline = builder->timeline;
-    uint32_t *row = &timeline->lane_rows[(size_t)track * LANE_KINDS + kind];
-    const bool is_first = !*row;
-    *row = is_first ? open_draft(builder, track, kind) : *row;
-    struct draft *draft = &builder->drafts.at[*row - 1];
-    timeline->length = MAX(timeline->length, MAX(mark.end, mark.start + 1));
-    if (draft->needs_sorting || builder->is_second_pass) {
-        if (draft->needs_sorting && builder->is_second_pass)
-            VEC_PUSH(&draft->rows, mark.row);
-    } else if ((!is_first && marks_compare(draft->last, mark) > 0) ||
-               (kind == LANE_CPU && mark.start == mark.end)) {
-        give_up_order(builder, draft);
-    } else {
-        draft->last = mark;
-        place_mark(draft, mark);
+    uint32_t count = 0;
+    for (uint32_t i = first, last = first + MIN(end - first, BLOCK); i < last; i++) {
+        rows[count] = i;
+        count += !kept || kept[i];
     }
+    for (uint32_t i = count; i < count + LOOK_AHEAD; i++)
+        rows[i] = first;
+    return count;
 }
 
 /* The launches of a replayed run that has no start times are laid end to end. */
@@ -151,57 +109,65 @@ static void place_sequences(struct timeline *timeline)
     free(reached);
 }
 
-static void add_launch(struct builder *builder, uint32_t index)
+static struct route route_of(struct layout *layout, const struct launch *launch)
 {
-    struct timeline *timeline = builder->timeline;
-    const struct profile *profile = builder->profile;
-    const struct launch *launch = &profile->launches.at[index];
-    const struct mark mark = placing_launch_mark(&timeline->placing, index);
-    if (mark.start < 0) {
-        timeline->undrawn_count += builder->is_second_pass ? 0 : MAX(launch->total_of, 1);
-        return;
-    }
-    const enum lane_kind kind = launch_lane_kind(profile, launch);
-    add_mark(builder, launch->track, kind, mark);
-    if (kind == LANE_COMMANDS)
-        return;
-    add_mark(builder, builder->device_of[launch->track], LANE_DEVICE, mark);
-    uint32_t *longest = &timeline->longest_launches[profile->tracks.at[launch->track].run];
-    *longest = timeline_longer_launch(timeline, *longest, index);
+    const enum lane_kind kind = launch_lane_kind(layout->profile, launch);
+    struct route route = {draft_of(layout, launch->track, kind),
+                          .run = layout->profile->tracks.at[launch->track].run};
+    if (kind != LANE_COMMANDS)
+        route.device = draft_of(layout, layout->device_of[launch->track], LANE_DEVICE);
+    return route;
 }
 
-static void add_launches(struct builder *builder)
+/* Returns how long another launch must be to have a chance. */
+static int64_t offer_as_longest(struct timeline *timeline, uint32_t run, uint32_t launch)
 {
-    const struct profile *profile = builder->profile;
-    const uint32_t count = profile->launches.count;
-    const bool *kept = builder->kept.launches;
-    for (uint32_t i = 1; i < count && pace_goes_on(profile, "Laying out launches", i, count); i++) {
-        const uint32_t ahead = MIN(i + LOOK_AHEAD, count - 1);
-        if (!kept || kept[ahead]) {
-            __builtin_prefetch(&profile->launches.at[ahead].track);
-            __builtin_prefetch(&profile->launches.at[ahead].duration);
+    uint32_t *longest = &timeline->longest_launches[run];
+    *longest = timeline_longer_launch(timeline, *longest, launch);
+    const struct launch *row = &timeline->profile->launches.at[*longest];
+    return launch_lane_kind(timeline->profile, row) == LANE_KERNELS ? row->duration : 0;
+}
+
+static void add_launches(struct layout *layout)
+{
+    struct timeline *timeline = layout->timeline;
+    const struct profile *profile = layout->profile;
+    const struct placing placing = timeline->placing;
+    const struct launch *launches = profile->launches.at;
+    const uint32_t end = profile->launches.count;
+    const uint32_t *sum_of = cache_launch_likes(profile).rows;
+    struct route *routes =
+        alloc_zeroed(sum_of ? profile->cache->presums.launches.count : 1, sizeof *routes);
+    int64_t *bars = alloc_zeroed(profile->runs.count, sizeof *bars);
+    int64_t length = timeline->length;
+    uint32_t rows[BLOCK + LOOK_AHEAD];
+    timeline->undrawn_count = 0;
+    for (uint32_t first = 1;
+         first < end && pace_goes_on(profile, "Laying out launches", first, end); first += BLOCK)
+        for (uint32_t i = 0, count = pick_rows(layout->kept.launches, first, end, rows); i < count;
+             i++) {
+            __builtin_prefetch(&launches[rows[i + LOOK_AHEAD]].track);
+            __builtin_prefetch(&launches[rows[i + LOOK_AHEAD]].duration);
+            const struct launch *launch = &launches[rows[i]];
+            const struct mark mark = placing_launch_mark(&placing, rows[i]);
+            if (mark.start < 0) {
+                timeline->undrawn_count += MAX(launch->total_of, 1);
+                continue;
+            }
+            struct route *route = sum_of ? &routes[sum_of[mark.row]] : routes;
+            if (!sum_of || !route->lane)
+                *route = route_of(layout, launch);
+            length = length_with(length, mark);
+            lane_draft_stack(&layout->drafts.at[route->lane - 1], mark);
+            if (!route->device)
+                continue;
+            lane_draft_cover(&layout->drafts.at[route->device - 1], mark);
+            if (launch->duration >= bars[route->run])
+                bars[route->run] = offer_as_longest(timeline, route->run, mark.row);
         }
-        if (!kept || kept[i])
-            add_launch(builder, i);
-    }
-}
-
-static void add_spans(struct builder *builder)
-{
-    static const enum lane_kind kinds[] = {[SPAN_CALL] = LANE_CALLS,
-                                           [SPAN_WAIT] = LANE_CALLS,
-                                           [SPAN_OPERATOR] = LANE_OPERATORS,
-                                           [SPAN_RANGE] = LANE_RANGES};
-    const struct profile *profile = builder->profile;
-    const uint32_t count = profile->spans.count;
-    const struct span *spans = profile->spans.at;
-    const bool *kept = builder->kept.spans;
-    for (uint32_t i = 1; i < count && pace_goes_on(profile, "Laying out calls", i, count); i++) {
-        __builtin_prefetch(&spans[MIN(i + LOOK_AHEAD, count - 1)]);
-        if (!kept || kept[i])
-            add_mark(builder, spans[i].track, kinds[spans[i].kind],
-                     placing_span_mark(&builder->timeline->placing, i));
-    }
+    timeline->length = length;
+    free(routes);
+    free(bars);
 }
 
 static bool is_cpu_sample(const struct profile *profile, const struct sample *sample)
@@ -211,76 +177,163 @@ static bool is_cpu_sample(const struct profile *profile, const struct sample *sa
             !isnan(profile_value(profile, sample->values, METRIC_SAMPLES)));
 }
 
-static void add_samples(struct builder *builder)
+static void add_sample(struct layout *layout, enum lane_kind kind, uint32_t row)
 {
-    const struct profile *profile = builder->profile;
-    const struct placing *placing = &builder->timeline->placing;
-    const struct band work = {placing, MARKS_OF_WORK};
-    const struct band waits = {placing, MARKS_OF_WAITS};
+    const uint32_t index = draft_of(layout, layout->profile->samples.at[row].track, kind) - 1;
+    struct lane_draft *draft = &layout->drafts.at[index];
+    const struct mark mark = band_row_mark(&draft->lane.cover, row);
+    layout->timeline->length = length_with(layout->timeline->length, mark);
+    /* One with no length gets it from the others. */
+    if (kind == LANE_CPU && mark.start == mark.end)
+        lane_draft_set_aside(draft, row);
+    else
+        lane_draft_cover(draft, mark);
+}
+
+static void add_samples(struct layout *layout)
+{
+    const struct profile *profile = layout->profile;
+    const uint32_t wait_metric = layout->timeline->placing.wait_metric;
     const uint32_t count = profile->samples.count;
     for (uint32_t i = 0; i < count && pace_goes_on(profile, "Laying out samples", i, count); i++) {
         const struct sample *sample = &profile->samples.at[i];
-        if ((builder->kept.samples && !builder->kept.samples[i]) || !sample->is_timed)
+        if ((layout->kept.samples && !layout->kept.samples[i]) || !sample->is_timed)
             continue;
         if (is_cpu_sample(profile, sample))
-            add_mark(builder, sample->track, LANE_CPU, band_row_mark(&work, i));
-        if (placing->wait_metric &&
-            profile_value(profile, sample->values, placing->wait_metric) > 0)
-            add_mark(builder, sample->track, LANE_WAITS, band_row_mark(&waits, i));
+            add_sample(layout, LANE_CPU, i);
+        if (wait_metric && profile_value(profile, sample->values, wait_metric) > 0)
+            add_sample(layout, LANE_WAITS, i);
     }
 }
 
-ORDER(by_size, int64_t, COMPARE(*a, *b))
-
-/* Samples of other events have no length, so each gets the usual distance between two. */
-static void widen_samples(struct band *band, index_list *rows)
+static bool end_pass(struct layout *layout, uint32_t index, bool can_cancel)
 {
-    int64_t distances[255];
-    const uint32_t count = MIN(rows->count - 1, (uint32_t)COUNT_OF(distances));
-    for (uint32_t i = 0; i < count; i++) {
-        const uint32_t *row = &rows->at[(uint64_t)i * (rows->count - 1) / count];
-        distances[i] = band_row_mark(band, row[1]).end - band_row_mark(band, row[0]).end;
-    }
-    sort_items(distances, count, sizeof *distances, by_size, NULL);
-    band->sample_width = count ? MAX(distances[count / 2], 0) : 0;
-    band_sort_rows(band, rows);
-}
-
-static void place_unsorted(struct builder *builder)
-{
-    builder->is_second_pass = true;
-    if (builder->needs_second_pass[MARKS_OF_LAUNCHES])
-        add_launches(builder);
-    if (builder->needs_second_pass[MARKS_OF_SPANS])
-        add_spans(builder);
-    if (builder->needs_second_pass[MARKS_OF_WORK] || builder->needs_second_pass[MARKS_OF_WAITS])
-        add_samples(builder);
-    for (uint32_t i = 0; i < builder->drafts.count; i++) {
-        struct draft *draft = &builder->drafts.at[i];
-        struct band *cover = &draft->lane.cover;
-        if (draft->rows.count && pace_report(builder->profile, "Stacking the lanes",
-                                             (double)i / builder->drafts.count)) {
-            band_sort_rows(cover, &draft->rows);
-            if (draft->lane.kind == LANE_CPU)
-                widen_samples(cover, &draft->rows);
-            for (uint32_t k = 0; k < draft->rows.count; k++)
-                place_mark(draft, band_row_mark(cover, draft->rows.at[k]));
-        }
+    struct lane_draft *draft = &layout->drafts.at[index];
+    if (can_cancel && draft->rows.count &&
+        !pace_report(layout->profile, "Stacking the lanes", (double)index / layout->drafts.count))
         VEC_FREE(&draft->rows);
+    return lane_draft_end_pass(draft);
+}
+
+/* `add` opens the drafts that it needs. */
+static void lay_out_with(struct layout *layout, void (*add)(struct layout *layout))
+{
+    const uint32_t first = layout->drafts.count;
+    for (bool wants_pass = true; wants_pass;) {
+        add(layout);
+        wants_pass = false;
+        for (uint32_t i = first; i < layout->drafts.count; i++)
+            wants_pass |= end_pass(layout, i, true);
     }
 }
 
+static enum lane_kind span_lane_kind(const struct span *span)
+{
+    static const enum lane_kind kinds[] = {[SPAN_CALL] = LANE_CALLS,
+                                           [SPAN_WAIT] = LANE_CALLS,
+                                           [SPAN_OPERATOR] = LANE_OPERATORS,
+                                           [SPAN_RANGE] = LANE_RANGES};
+    return kinds[span->kind];
+}
+
+/* Opens the lanes of spans, and finds their parts. */
+static void survey_spans(struct layout *layout)
+{
+    struct timeline *timeline = layout->timeline;
+    const struct profile *profile = layout->profile;
+    const struct span *spans = profile->spans.at;
+    const uint32_t end = profile->spans.count;
+    const uint32_t first_draft = layout->drafts.count;
+    /* Until the parts are known, it has each lane's last span. */
+    uint32_t *lasts = layout->part_of;
+    index_list firsts = {0};
+    int64_t length = timeline->length;
+    for (uint32_t i = 1; i < end && pace_goes_on(profile, "Laying out calls", i, end); i++) {
+        __builtin_prefetch(&spans[MIN(i + 2 * LOOK_AHEAD, end - 1)]);
+        if (layout->kept.spans && !layout->kept.spans[i])
+            continue;
+        uint32_t *last = &lasts[lane_slot(spans[i].track, span_lane_kind(&spans[i]))];
+        if (!*last) {
+            draft_of(layout, spans[i].track, span_lane_kind(&spans[i]));
+            VEC_PUSH(&firsts, i);
+        }
+        *last = i;
+        length = length_with(length, placing_span_mark(&timeline->placing, i));
+    }
+    timeline->length = length;
+    for (uint32_t i = 0; i < firsts.count; i++) {
+        const struct lane *lane = &layout->drafts.at[first_draft + i].lane;
+        const size_t slot = lane_slot(lane->track, lane->kind);
+        if (!i || firsts.at[i] >= layout->parts.at[layout->parts.count - 1].end)
+            VEC_PUSH(&layout->parts, (struct span_part){firsts.at[i]});
+        struct span_part *part = &layout->parts.at[layout->parts.count - 1];
+        part->end = MAX(part->end, lasts[slot] + 1);
+        VEC_PUSH(&part->lanes, (uint32_t)slot);
+        layout->part_of[slot] = layout->parts.count - 1;
+    }
+    VEC_FREE(&firsts);
+}
+
+static bool is_late(const struct span_part *part)
+{
+    return part->end - part->first <= LATE_SPAN_LIMIT;
+}
+
+static void add_spans(struct layout *layout, const struct span_part *part)
+{
+    const struct profile *profile = layout->profile;
+    const struct span *spans = profile->spans.at;
+    const uint32_t *lane_rows = layout->timeline->lane_rows;
+    for (uint32_t i = part->first;
+         i < part->end &&
+         (is_late(part) || pace_goes_on(profile, "Laying out calls", i, profile->spans.count));
+         i++) {
+        __builtin_prefetch(&spans[MIN(i + 2 * LOOK_AHEAD, part->end - 1)]);
+        if (layout->kept.spans && !layout->kept.spans[i])
+            continue;
+        const uint32_t lane = lane_rows[lane_slot(spans[i].track, span_lane_kind(&spans[i]))] - 1;
+        lane_draft_stack(&layout->drafts.at[lane],
+                         placing_span_mark(&layout->timeline->placing, i));
+    }
+}
+
+static void lay_out_part(struct layout *layout, struct span_part *part)
+{
+    for (bool wants_pass = part->lanes.count; wants_pass;) {
+        add_spans(layout, part);
+        wants_pass = false;
+        for (uint32_t i = 0; i < part->lanes.count; i++) {
+            const uint32_t lane = layout->timeline->lane_rows[part->lanes.at[i]] - 1;
+            wants_pass |= end_pass(layout, lane, !is_late(part));
+            layout->timeline->lanes.at[lane] = layout->drafts.at[lane].lane;
+        }
+    }
+    VEC_FREE(&part->lanes);
+}
+
+const struct lane *timeline_lane(const struct timeline *timeline, uint32_t index)
+{
+    const struct lane *lane = &timeline->lanes.at[index];
+    struct layout *layout = timeline->layout;
+    if (lane->cover.source == MARKS_OF_SPANS)
+        lay_out_part(layout,
+                     &layout->parts.at[layout->part_of[lane_slot(lane->track, lane->kind)]]);
+    return lane;
+}
+
+/* The threads that launch come first: they are the ones that can keep a GPU waiting. */
 static int by_place(const void *left, const void *right, void *context)
 {
-    const struct profile *profile = context;
-    const struct draft *a = left;
-    const struct draft *b = right;
+    const struct layout *layout = context;
+    const struct profile *profile = layout->profile;
+    const struct lane_draft *a = left;
+    const struct lane_draft *b = right;
     const struct track *tracks = profile->tracks.at;
     const struct track *owners[] = {&tracks[a->lane.owner], &tracks[b->lane.owner]};
     const int orders[] = {
         COMPARE(profile->runs.at[owners[0]->run].rank, profile->runs.at[owners[1]->run].rank),
         COMPARE(owners[0]->kind < TRACK_DEVICE, owners[1]->kind < TRACK_DEVICE),
-        FALLING(is_launcher),
+        COMPARE(layout->is_launcher[b->lane.owner], layout->is_launcher[a->lane.owner]),
         COMPARE(owners[0]->id, owners[1]->id),
         RISING(lane.owner),
         COMPARE(a->lane.track != a->lane.owner, b->lane.track != b->lane.owner),
@@ -292,49 +345,46 @@ static int by_place(const void *left, const void *right, void *context)
     return RISING(lane.kind);
 }
 
-static void survey_launches(struct builder *builder, bool *is_launcher)
+static void survey_launches(struct layout *layout)
 {
-    const struct profile *profile = builder->profile;
-    const struct launch *launches = profile->launches.at;
+    const struct profile *profile = layout->profile;
     const struct launch_likes likes = cache_launch_likes(profile);
-    const bool *kept = builder->kept.launches;
-    const bool by_sums = likes.rows && (!kept || builder->kept.is_by_sums);
+    const bool *kept = layout->kept.launches;
+    const bool by_sums = likes.rows && (!kept || layout->kept.is_by_sums);
     const uint32_t count =
         by_sums ? profile->cache->presums.launches.count : profile->launches.count;
     for (uint32_t i = by_sums ? 0 : 1; i < count; i++) {
-        const uint32_t launch = by_sums ? likes.sums[i].first : i;
-        is_launcher[launches[launch].thread] = true;
-        if (kept && !kept[launch])
-            builder->timeline->hides_work[builder->device_of[launches[launch].track]] = true;
+        const uint32_t first = by_sums ? likes.sums[i].first : i;
+        const struct launch *launch = &profile->launches.at[first];
+        const uint32_t device = layout->device_of[launch->track];
+        layout->is_launcher[launch->thread] = true;
+        if (kept && !kept[first]) {
+            layout->timeline->hides_work[device] = true;
+        } else if (by_sums) {
+            layout->expected[lane_slot(launch->track, launch_lane_kind(profile, launch))] +=
+                likes.sums[i].count;
+            layout->expected[lane_slot(device, LANE_DEVICE)] += likes.sums[i].count;
+        }
     }
 }
 
-/* The threads that launch come first: they are the ones that can keep a GPU waiting. */
-static void order_drafts(struct builder *builder)
+static void list_lanes(struct layout *layout)
 {
-    bool *is_launcher = alloc_zeroed(builder->profile->tracks.count, sizeof *is_launcher);
-    survey_launches(builder, is_launcher);
-    for (uint32_t i = 0; i < builder->drafts.count; i++)
-        builder->drafts.at[i].is_launcher = is_launcher[builder->drafts.at[i].lane.owner];
-    VEC_SORT(&builder->drafts, by_place, builder->profile);
-    free(is_launcher);
-}
-
-static void add_lanes(struct builder *builder)
-{
-    struct timeline *timeline = builder->timeline;
-    const struct profile *profile = builder->profile;
+    struct timeline *timeline = layout->timeline;
+    const struct profile *profile = layout->profile;
+    VEC_SORT(&layout->drafts, by_place, layout);
     VEC_RESERVE(&timeline->idle_spells, IDLE_SPELL_COUNT);
-    for (const struct draft *draft = builder->drafts.at;
-         timeline->lanes.count < builder->drafts.count; draft++) {
+    for (const struct lane_draft *draft = layout->drafts.at;
+         timeline->lanes.count < layout->drafts.count; draft++) {
         const uint32_t track = draft->lane.track;
         const uint32_t lane = VEC_PUSH(&timeline->lanes, draft->lane);
-        timeline->lane_rows[(size_t)track * LANE_KINDS + draft->lane.kind] = lane + 1;
+        timeline->lane_rows[lane_slot(track, draft->lane.kind)] = lane + 1;
         const bool shows_idling = !profile->runs.at[profile->tracks.at[track].run].is_replayed &&
                                   !timeline->hides_work[track];
         for (uint32_t i = 0; shows_idling && i < draft->spell_count; i++)
-            keep_if_long(timeline->idle_spells.at, &timeline->idle_spells.count,
-                         (struct idle_spell){lane, draft->spells[i].start, draft->spells[i].end});
+            idle_spells_offer(
+                timeline->idle_spells.at, &timeline->idle_spells.count,
+                (struct idle_spell){lane, draft->spells[i].start, draft->spells[i].end});
         free(draft->spells);
     }
 }
@@ -342,20 +392,41 @@ static void add_lanes(struct builder *builder)
 void timeline_lay_out(struct timeline *timeline, struct sieve *sieve)
 {
     const struct profile *profile = timeline->profile;
-    struct builder builder = {timeline, profile, kept_rows_find(sieve),
-                              .device_of = track_devices(profile)};
-    VEC_RESERVE(&builder.drafts, 1);
-    timeline->keeps_launch = builder.kept.launches;
+    struct layout *layout = timeline->layout = alloc_zeroed(1, sizeof *layout);
+    *layout = (struct layout){
+        timeline,
+        profile,
+        kept_rows_find(sieve),
+        .device_of = track_devices(profile),
+        .is_launcher = alloc_zeroed(profile->tracks.count, sizeof *layout->is_launcher),
+        .part_of = alloc_zeroed(lane_slot(profile->tracks.count, 0), sizeof *layout->part_of),
+        .expected = alloc_zeroed(lane_slot(profile->tracks.count, 0), sizeof *layout->expected)};
+    VEC_RESERVE(&layout->drafts, 1);
+    timeline->keeps_launch = layout->kept.launches;
     place_sequences(timeline);
-    add_launches(&builder);
-    add_spans(&builder);
-    add_samples(&builder);
-    place_unsorted(&builder);
-    order_drafts(&builder);
-    add_lanes(&builder);
+    survey_launches(layout);
+    lay_out_with(layout, add_launches);
+    lay_out_with(layout, add_samples);
+    survey_spans(layout);
+    list_lanes(layout);
+    for (uint32_t i = 0; i < layout->parts.count; i++)
+        if (!is_late(&layout->parts.at[i]))
+            lay_out_part(layout, &layout->parts.at[i]);
     timeline->is_unfinished = pace_is_cancelled(profile);
-    VEC_FREE(&builder.drafts);
-    free(builder.device_of);
-    free(builder.kept.spans);
-    free(builder.kept.samples);
+}
+
+void layout_free(struct layout *layout)
+{
+    for (uint32_t i = 0; i < layout->parts.count; i++)
+        VEC_FREE(&layout->parts.at[i].lanes);
+    VEC_FREE(&layout->parts);
+    VEC_FREE(&layout->drafts);
+    free(layout->part_of);
+    free(layout->expected);
+    free(layout->device_of);
+    free(layout->is_launcher);
+    free(layout->kept.launches);
+    free(layout->kept.spans);
+    free(layout->kept.samples);
+    free(layout);
 }

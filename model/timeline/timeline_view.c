@@ -7,11 +7,6 @@
 #define FLAT_PERCENT 5
 #define OPEN_LEVEL_LIMIT 4
 
-static bool is_lane(const struct timeline_row *row)
-{
-    return row->kind == ROW_LANE || row->kind == ROW_LEVEL;
-}
-
 /* A device whose work is all in one lane needs no second row to say the same. */
 static bool repeats_next_lane(const struct timeline *timeline, uint32_t index)
 {
@@ -48,9 +43,9 @@ static int64_t section_of(const struct timeline_view *view, const struct timelin
     const struct timeline *timeline = view->timeline;
     const struct profile *profile = timeline->profile;
     const struct track *track =
-        &profile->tracks.at[is_lane(row) ? timeline->lanes.at[row->index].owner
-                                         : timeline->counters.at[row->index].track];
-    const int part = is_lane(row) ? 0 : 1 + is_flat(view, row->index);
+        &profile->tracks.at[row_is_lane(row) ? timeline->lanes.at[row->index].owner
+                                             : timeline->counters.at[row->index].track];
+    const int part = row_is_lane(row) ? 0 : 1 + is_flat(view, row->index);
     return (int64_t)profile->runs.at[track->run].rank * 6 + (track->kind < TRACK_DEVICE) * 3 + part;
 }
 
@@ -102,7 +97,8 @@ static void list_rows(struct timeline_view *view)
     add_headings(view);
     for (uint32_t i = view->rows.count; i-- > 0;) {
         const struct timeline_row *row = &view->rows.at[i];
-        if (row->index == was.index && (row->kind == was.kind || (is_lane(row) && is_lane(&was))))
+        if (row->index == was.index &&
+            (row->kind == was.kind || (row_is_lane(row) && row_is_lane(&was))))
             view->row = i;
     }
     timeline_view_select_row(view, view->row);
@@ -265,17 +261,17 @@ void timeline_view_toggle_counter(struct timeline_view *view, uint32_t counter)
 const struct lane *timeline_view_lane(const struct timeline_view *view,
                                       const struct timeline_row *row)
 {
-    return is_lane(row) ? &view->timeline->lanes.at[row->index] : NULL;
+    return row_is_lane(row) ? timeline_lane(view->timeline, row->index) : NULL;
 }
 
 uint32_t timeline_view_run(const struct timeline_view *view, const struct timeline_row *row)
 {
-    const struct profile *profile = view->timeline->profile;
-    const struct lane *lane = timeline_view_lane(view, row);
+    const struct timeline *timeline = view->timeline;
     if (row->kind == ROW_RANK || row->kind == ROW_TASK)
         return row->index;
-    return profile->tracks.at[lane ? lane->track : view->timeline->counters.at[row->index].track]
-        .run;
+    const uint32_t track = row_is_lane(row) ? timeline->lanes.at[row->index].track
+                                            : timeline->counters.at[row->index].track;
+    return timeline->profile->tracks.at[track].run;
 }
 
 const struct band *timeline_view_band(const struct timeline_view *view,

@@ -25,6 +25,11 @@ struct timeline_row {
     bool is_first; /* of its device or thread, whose name it carries */
 };
 
+static inline bool row_is_lane(const struct timeline_row *row)
+{
+    return row->kind == ROW_LANE || row->kind == ROW_LEVEL;
+}
+
 struct timeline_view {
     struct profile *profile;
     const struct timeline *timeline; /* borrowed */

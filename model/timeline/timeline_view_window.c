@@ -135,8 +135,7 @@ static void select_lane(struct timeline_view *view, uint32_t index, uint32_t lau
     bool is_found = false;
     for (uint32_t i = 0; i < view->rows.count; i++) {
         const struct timeline_row *row = &view->rows.at[i];
-        if (!timeline_view_lane(view, row) || row->index < index ||
-            (is_found && row->index > index))
+        if (!row_is_lane(row) || row->index < index || (is_found && row->index > index))
             continue;
         if (!is_found ||
             (launch && has_launch(timeline_view_band(view, row), view->cursor, launch)))

@@ -37,8 +37,7 @@ struct reading graphics_reading(const struct graphics *graphics)
     const struct timeline_row *row = &view->rows.at[view->row];
     for (uint32_t i = 0; row->kind == ROW_PLOT && i < view->row; i++) {
         const struct timeline_row *above = &view->rows.at[i];
-        const struct lane *lane = timeline_view_lane(view, above);
-        if (!lane || lane->kind != LANE_KERNELS ||
+        if (!row_is_lane(above) || view->timeline->lanes.at[above->index].kind != LANE_KERNELS ||
             timeline_view_run(view, above) != timeline_view_run(view, row))
             continue;
         const struct reading reading = timeline_view_read(view, above);

@@ -99,8 +99,8 @@ static void compare_timelines(struct profile *summed, struct profile *plain,
     assert_int_equal(ours->lanes.count, theirs->lanes.count);
     for (uint32_t i = 0; i < ours->lanes.count; i++) {
         assert_int_equal(ours->lanes.at[i].track, theirs->lanes.at[i].track);
-        assert_int_equal(lane_cover(&ours->lanes.at[i])->total,
-                         lane_cover(&theirs->lanes.at[i])->total);
+        assert_int_equal(lane_cover(timeline_lane(ours, i))->total,
+                         lane_cover(timeline_lane(theirs, i))->total);
     }
     for (uint32_t i = 1; i < plain->launches.count; i++)
         assert_int_equal(timeline_start(ours, i), timeline_start(theirs, i));

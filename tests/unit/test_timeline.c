@@ -226,11 +226,46 @@ static void a_band_answers_as_intervals_do_in_whatever_order_launches_come(void 
     }
 }
 
+/* Two threads take turns, and a third follows them. Each call has a callee, given first or last. */
+static void lanes_of_spans_are_whole_whenever_they_are_asked_for(void **state)
+{
+    (void)state;
+    const int64_t call_counts[] = {50, 70000};
+    for (size_t variant = 0; variant < 2 * COUNT_OF(call_counts); variant++) {
+        const int64_t calls = call_counts[variant / 2];
+        struct profile *profile = new_run((struct run){.has_range = true, .end = 1});
+        uint32_t threads[3];
+        for (uint32_t i = 0; i < 3; i++)
+            threads[i] = profile_track(profile, &(struct track){1, TRACK_THREAD, .id = 1 + i});
+        for (int64_t i = 0; i < 3 * calls; i++)
+            for (size_t part = variant; part < variant + 2; part++)
+                profile_add_span(profile, &(struct span){threads[i < 2 * calls ? i % 2 : 2],
+                                                         .name = "f", .start = 10 * i + part % 2,
+                                                         .end = 10 * i + 7 - 3 * (part % 2)});
+        profile_finish(profile);
+        struct timeline *timeline = timeline_build(profile, &(struct scope){0});
+        assert_int_equal(timeline->length, 30 * calls - 3);
+        assert_int_equal(timeline->lanes.count, 3);
+        /* Only the two that share their rows are too many to leave for later. */
+        assert_int_equal(timeline->lanes.at[0].levels.count, calls > 50 ? 2 : 0);
+        assert_int_equal(timeline->lanes.at[2].levels.count, 0);
+        for (uint32_t i = 6; i-- > 0;) {
+            const struct lane *lane = timeline_lane(timeline, i % 3);
+            assert_int_equal(lane->levels.count, 2);
+            assert_int_equal(lane_cover(lane)->total, 7 * calls);
+            assert_int_equal(lane->levels.at[1].total, 3 * calls);
+        }
+        timeline_free(timeline);
+        profile_free(profile);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(cover_equals_a_count_of_busy_nanoseconds),
         cmocka_unit_test(steps_visit_launches_that_start_together_and_gaps_are_ranked),
+        cmocka_unit_test(lanes_of_spans_are_whole_whenever_they_are_asked_for),
         cmocka_unit_test(series_of_replayed_launches_join_into_one_plot),
         cmocka_unit_test(a_band_answers_as_intervals_do_in_whatever_order_launches_come),
         cmocka_unit_test(a_hint_never_changes_the_cover),
