@@ -43,7 +43,7 @@ static double effective_seconds(struct binning *binning, struct values values)
     return binning->last_seconds;
 }
 
-static void add_step(const struct run_bins *bins, double time, double cores)
+static inline void add_step(const struct run_bins *bins, double time, double cores)
 {
     const double at = MIN(MAX(time * bins->bins_a_nanosecond, 0), bins->count);
     const uint32_t bin = (uint32_t)at;
@@ -51,14 +51,14 @@ static void add_step(const struct run_bins *bins, double time, double cores)
     bins->steps[bin + 1] += cores * (at - bin);
 }
 
-static void add_sample(struct binning *binning, const struct sample *sample)
+static inline void add_sample(struct binning *binning, const struct sample *sample)
 {
     const struct run_bins *bins = &binning->runs[binning->profile->tracks.at[sample->track].run];
     const double seconds = effective_seconds(binning, sample->values);
     if (!bins->count || !sample->is_timed || !(seconds > 0))
         return;
     const double end = (double)sample->time - (double)bins->start;
-    add_step(bins, end - fmin(seconds * NS_PER_SECOND, bins->length), 1);
+    add_step(bins, end - MIN(seconds * NS_PER_SECOND, bins->length), 1);
     add_step(bins, end, -1);
 }
 

@@ -72,6 +72,7 @@ struct judge {
     double peers_ready;
     int64_t start;
     double width; /* of a slice, in nanoseconds */
+    double pace;  /* slices in a nanosecond */
     double least; /* seconds of imbalance that the samples can prove */
     uint32_t count;
     struct slice *slices;
@@ -215,25 +216,30 @@ static uint32_t column_of(const struct judge *judge, const struct thread_cell *c
 /* In slices from the start. */
 static double position_of(const struct judge *judge, int64_t time)
 {
-    const double position = (double)(time - judge->start) / judge->width;
+    const double position = (double)(time - judge->start) * judge->pace;
     return position < 0 ? 0 : MIN(position, judge->count);
 }
 
 static double density_of(const struct stretch *stretch)
 {
-    return stretch->seconds / to_seconds(MAX(stretch->end - stretch->start, 1));
+    return stretch->seconds * NS_PER_SECOND / (double)MAX(stretch->end - stretch->start, 1);
 }
 
-static void spread(struct judge *judge, const struct stretch *stretch, uint32_t column)
+static inline void spread(struct judge *judge, const struct stretch *stretch, uint32_t column)
 {
     const double density = density_of(stretch);
-    const double ends[] = {position_of(judge, stretch->start), position_of(judge, stretch->end)};
-    for (size_t i = 0; i < COUNT_OF(ends); i++) {
-        const uint32_t slice = (uint32_t)ends[i];
-        const double step = i ? -density : density;
-        judge->slices[slice].running[column] += step;
-        judge->slices[slice].amounts[column] -= step * (ends[i] - slice);
+    const double from = position_of(judge, stretch->start);
+    const double to = position_of(judge, stretch->end);
+    struct slice *first = &judge->slices[(uint32_t)from];
+    struct slice *last = &judge->slices[(uint32_t)to];
+    if (first == last) {
+        first->amounts[column] += density * (to - from);
+        return;
     }
+    first->running[column] += density;
+    first->amounts[column] -= density * (from - (uint32_t)from);
+    last->running[column] -= density;
+    last->amounts[column] += density * (to - (uint32_t)to);
 }
 
 static double loss_until(const struct judge *judge, int64_t time, uint32_t column)
@@ -314,6 +320,7 @@ static void fill_slices(struct judge *judge, const struct run *run)
     judge->start = run->start + from;
     judge->count = (uint32_t)fmin(ceil(span / fmax(SAMPLES_IN_A_SLICE * period, 1)), SLICE_LIMIT);
     judge->width = span / judge->count;
+    judge->pace = 1 / judge->width;
     judge->slices = alloc_zeroed(judge->count + 2, sizeof *judge->slices);
     judge->least = LEAST_SAMPLES * period / NS_PER_SECOND;
     if (threads->wait_metric && judge->stretch > CROWDED_STRETCH)

@@ -114,7 +114,10 @@ static void find_sites(struct gatherer *gatherer)
     struct descent *lasts = alloc_zeroed(profile->locations.count, sizeof *lasts);
     VEC_PUSH(&gatherer->threads->sites, (struct site){0});
     gatherer->standings[0].awaits_entry = true;
-    for (uint32_t i = 1; i < profile->stacks.count; i++) {
+    for (uint32_t i = 1, count = profile->stacks.count; i < count; i++) {
+        const struct stack ahead = profile->stacks.at[MIN(i + BATCH, count - 1)];
+        __builtin_prefetch(&gatherer->standings[ahead.parent]);
+        __builtin_prefetch(&lasts[ahead.location]);
         const struct stack stack = profile->stacks.at[i];
         const struct standing from = gatherer->standings[stack.parent];
         struct descent *last = &lasts[stack.location];

@@ -264,6 +264,7 @@ static void add_waiting(struct tree_builder *builder, const struct filter *throu
         const uint32_t function = builder->sole_frames[ahead.location].function;
         if (!builder->apart && nodes[ahead.parent])
             number_map_prefetch(&builder->children, pair_key(nodes[ahead.parent] - 1, function));
+        __builtin_prefetch(&builder->tree->nodes.at[builder->tree->nodes.count] + LOOK_AHEAD, 1);
         __builtin_prefetch(&builder->tree->nodes.at[MAX(nodes[ahead.parent], 1) - 1]);
         __builtin_prefetch(&builder->tree->nodes.at[nodes[ahead.parent]].frame);
         if (is_needed[i] && !nodes[i])
@@ -315,9 +316,13 @@ static struct call_tree *build(const struct profile *profile, const struct scope
     tree->self = builder.self.at;
     tree->inclusive = alloc_resize(NULL, builder.self.count, sizeof *tree->inclusive);
     memcpy(tree->inclusive, tree->self, builder.self.count * sizeof *tree->self);
-    for (uint32_t i = tree->nodes.count; i-- > 1;)
-        totals_merge(profile, &tree->inclusive[tree->nodes.at[i].parent * width],
+    const struct call_node *nodes = tree->nodes.at;
+    for (uint32_t i = tree->nodes.count; i-- > 1;) {
+        __builtin_prefetch(&nodes[i - MIN(i, 4 * LOOK_AHEAD)]);
+        __builtin_prefetch(&tree->inclusive[nodes[i - MIN(i, 2 * LOOK_AHEAD)].parent * width]);
+        totals_merge(profile, &tree->inclusive[nodes[i].parent * width],
                      &tree->inclusive[i * width]);
+    }
     return tree;
 }
 

@@ -49,9 +49,11 @@ static inline void totals_merge(const struct profile *profile, double *totals, c
         totals_merge_by_metric(profile, totals, other);
         return;
     }
-    for (uint32_t slot = 0; slot < profile->slot_count; slot++)
-        if (!isnan(other[slot]))
-            add_present(&totals[slot], other[slot]);
+    /* With no branch: in a tree, no processor can foresee which rows are absent. */
+    for (uint32_t slot = 0; slot < profile->slot_count; slot++) {
+        const double outcomes[] = {totals[slot] + other[slot], other[slot], totals[slot], NAN};
+        totals[slot] = outcomes[(isnan(totals[slot]) != 0) + 2 * (isnan(other[slot]) != 0)];
+    }
 }
 
 static inline double zero_if_absent(double amount)
