@@ -20,6 +20,7 @@ static void release(void *context)
     VEC_FREE(&load->origins);
     VEC_FREE(&load->directories);
     VEC_FREE(&load->disassemblers);
+    number_map_free(&load->kernel_tasks);
     number_map_free(&load->changed_modules);
     number_map_free(&load->source_hashes);
     free(load);

@@ -46,6 +46,7 @@ struct load {
     string_list origins;     /* each result as the user gave it, for looking beside it */
     string_list directories; /* results that are folders, unpacked, for looking inside them */
     VEC(struct disassembler) disassemblers; /* by module, up to the last that has one */
+    struct number_map kernel_tasks; /* by Nsight Systems' interned name, which all ranks share */
     struct number_map changed_modules;
     struct number_map source_hashes; /* by file: of the text that passed its checks */
     const char *change;              /* see load_change */

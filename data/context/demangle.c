@@ -151,10 +151,8 @@ static const char *try_demangle(struct profile *profile, const char *symbol)
     return name;
 }
 
-const char *demangle(struct profile *profile, const char *name)
+static const char *demangle_anew(struct profile *profile, const char *name)
 {
-    if (!symbol_is_mangled(name))
-        return profile_intern(profile, name);
     const char *plain = try_demangle(profile, name);
     /* libiberty knows a compiler's suffix only in lower case, and Intel's has capitals. */
     const char *suffix = plain ? NULL : strstr(name, ".DIR.OMP.");
@@ -163,4 +161,18 @@ const char *demangle(struct profile *profile, const char *name)
     if (suffix && plain)
         return profile_printf(profile, "%s [clone %s]", plain, suffix);
     return plain ? plain : profile_intern(profile, name);
+}
+
+/* A template's name can take a millisecond, and every rank has the same. */
+const char *demangle(struct profile *profile, const char *name)
+{
+    if (!symbol_is_mangled(name))
+        return profile_intern(profile, name);
+    struct builder_index *index = &profile->index;
+    uint32_t *row = bytes_map_slot(&index->plain_name_rows, name, strlen(name));
+    if (!*row) {
+        const char *plain = demangle_anew(profile, name);
+        *row = VEC_PUSH(&index->plain_names, plain) + 1;
+    }
+    return index->plain_names.at[*row - 1];
 }

@@ -10,6 +10,12 @@ enum {
     EVIDENCE_LIMIT = 40
 };
 
+/* Each rank says the same again. */
+static bool says_so(const char *text, const char *format)
+{
+    return string_equal(text, format) && !strchr(format, '%');
+}
+
 uint32_t gap_open(struct profile *profile, enum cause cause, const char *subject)
 {
     struct gap gap = causes[cause];
@@ -21,7 +27,8 @@ void gap_set_cause(struct profile *profile, uint32_t gap, const char *format, ..
 {
     va_list arguments;
     va_start(arguments, format);
-    profile->gaps.at[gap].cause = profile_vprintf(profile, format, arguments);
+    if (!says_so(profile->gaps.at[gap].cause, format))
+        profile->gaps.at[gap].cause = profile_vprintf(profile, format, arguments);
     va_end(arguments);
 }
 
@@ -29,14 +36,15 @@ void gap_set_fix(struct profile *profile, uint32_t gap, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    profile->gaps.at[gap].fix = profile_vprintf(profile, format, arguments);
+    if (!says_so(profile->gaps.at[gap].fix, format))
+        profile->gaps.at[gap].fix = profile_vprintf(profile, format, arguments);
     va_end(arguments);
 }
 
 void gap_add_evidence(struct profile *profile, uint32_t gap, const char *format, ...)
 {
     string_list *evidence = &profile->gaps.at[gap].evidence;
-    if (evidence->count == EVIDENCE_LIMIT)
+    if (evidence->count == EVIDENCE_LIMIT || (evidence->count && says_so(evidence->at[0], format)))
         return;
     va_list arguments;
     va_start(arguments, format);

@@ -1,6 +1,7 @@
 #include "data/io/csv.h"
 
 #include <ctype.h>
+#include <endian.h>
 #include <limits.h>
 
 #include "data/io/csv_state.h"
@@ -11,7 +12,7 @@ enum {
     MAX_ROW_BYTES = MAX_ROW_MEGABYTES * 1024 * 1024,
     MAX_PLAIN_BYTES = 4096, /* bounds the search where lines end in a bare CR */
     RELEASE_BYTES = 16 * 1024 * 1024,
-    NAME_HASHES = 32768,
+    NAME_HASHES = 8192,
 };
 
 /* The colon comes late because VTune's column names contain it. */
@@ -40,23 +41,34 @@ static inline bool name_matches(const char *name, const char *wanted)
     }
 }
 
+/* By their first bytes. Two different letters settle most questions. */
+static inline bool may_match(char name, char wanted)
+{
+    const unsigned letters[] = {((uint8_t)name | 0x20U) - 'a', ((uint8_t)wanted | 0x20U) - 'a'};
+    return letters[0] == letters[1] || MAX(letters[0], letters[1]) > 'z' - 'a';
+}
+
+static const char *next_alternative(const char *wanted)
+{
+    const char *bar = strchr(wanted, '|');
+    return bar ? bar + 1 : NULL;
+}
+
 bool csv_name_is(const char *name, const char *wanted)
 {
-    while (!name_matches(name, wanted)) {
-        wanted = strchr(wanted, '|');
-        if (!wanted)
-            return false;
-        wanted++;
-    }
-    return true;
+    while (wanted && !(may_match(*name, *wanted) && name_matches(name, wanted)))
+        wanted = next_alternative(wanted);
+    return wanted != NULL;
 }
 
 static int find_name(const string_list *names, const char *wanted)
 {
-    for (uint32_t i = 0; i < names->count; i++)
-        if (csv_name_is(names->at[i], wanted))
-            return (int)i;
-    return CSV_NO_COLUMN;
+    uint32_t first = names->count;
+    for (const char *one = wanted; one; one = next_alternative(one))
+        for (uint32_t i = 0; i < first; i++)
+            if (may_match(*names->at[i], *one) && name_matches(names->at[i], one))
+                first = i;
+    return first < names->count ? (int)first : CSV_NO_COLUMN;
 }
 
 static bool has_names(const string_list *names, const char *const *needed)
@@ -147,13 +159,54 @@ static const char *take_line(struct csv *csv, size_t *size)
     return data + start;
 }
 
+/* Where a cell that starts at `cell` ends; NULL if it needs more than its quotes taken off. */
+static inline char *plain_cell_end(char *cell, const char *end, char delimiter)
+{
+    if (*cell == '"') {
+        char *quote = memchr(cell + 1, '"', (size_t)(end - cell - 1));
+        return quote && quote[1] == delimiter && quote[-1] > ' ' && cell[1] > ' ' ? quote + 1
+                                                                                  : NULL;
+    }
+    char *stop = cell;
+    while (*stop != delimiter && *stop != '"')
+        stop++;
+    return *stop == delimiter && (stop == cell || (*cell > ' ' && stop[-1] > ' ')) ? stop : NULL;
+}
+
+/* Nearly every row of a large trace is one line with no padding and no quote inside a cell. Cutting
+ * that up in place is four times as fast as libcsv. False for any other. */
+static inline bool cut_plain_line(struct csv *csv, const char *line, size_t size)
+{
+    struct csv_state *state = csv->state;
+    text_truncate(&state->row, 0);
+    text_add_bytes(&state->row, line, size);
+    char *const end = state->row.bytes + size;
+    if (strchrnul(state->row.bytes, '\r') != end)
+        return false;
+    const char delimiter = *end = csv->delimiter;
+    csv->cells.count = 0;
+    for (char *cell = state->row.bytes; cell <= end;) {
+        char *stop = plain_cell_end(cell, end, delimiter);
+        if (!stop)
+            return false;
+        const bool is_quoted = *cell == '"';
+        stop[-is_quoted] = '\0';
+        VEC_PUSH(&csv->cells, cell + is_quoted);
+        cell = stop + 1;
+    }
+    return true;
+}
+
 static bool is_header(struct csv *csv, const char *line, size_t size, char delimiter)
 {
     struct csv_state *state = csv->state;
     if (!memchr(line, delimiter, size))
         return false;
-    text_truncate(&state->row, 0);
     csv_set_delim(&state->parser, (unsigned char)delimiter);
+    if (cut_plain_line(csv, line, size - (line[size - 1] == '\n' || line[size - 1] == '\r')))
+        return has_names(&csv->cells, state->needed);
+    text_truncate(&state->row, 0);
+    csv_set_blk_size(&state->parser, size + 1);
     csv_parse(&state->parser, line, size, on_cell, on_row, state);
     csv_fini(&state->parser, on_cell, on_row, state);
     list_cells(csv);
@@ -186,8 +239,12 @@ static uint32_t hash_cell(const struct header_sieve *sieve, const char **at, con
 static void sieve_open(struct header_sieve *sieve, const char *names)
 {
     *sieve = (struct header_sieve){.letters_hashed = SIZE_MAX};
-    for (unsigned byte = 0; byte <= UCHAR_MAX; byte++)
-        sieve->letters[byte] = (uint8_t)(byte | (byte >= 'A' ? 'a' - 'A' : 0));
+    /* Eight at a time. */
+    for (unsigned byte = 0; byte <= UCHAR_MAX; byte += sizeof(uint64_t)) {
+        const uint64_t first = byte | (byte >= '@' ? 'a' - 'A' : 0);
+        const uint64_t letters = htole64(first * 0x0101010101010101U + 0x0706050403020100U);
+        memcpy(&sieve->letters[byte], &letters, sizeof letters);
+    }
     memset(sieve->letters, 0, '!');
     sieve->letters['_'] = sieve->letters['-'] = sieve->letters['"'] = 0;
     for (const char *delimiter = delimiters; *delimiter; delimiter++)
@@ -264,7 +321,6 @@ bool csv_open(struct csv *csv, const struct input *input, size_t offset, size_t 
     state->end = state->next + MIN(size, input->size - state->next);
     csv_init(&state->parser, 0);
     csv_set_realloc_func(&state->parser, resize);
-    csv_set_blk_size(&state->parser, MAX_ROW_BYTES / 64);
     if (!find_header(csv))
         return fail_without_header(csv);
     /* A delimiter at the end of the line adds no column. */
@@ -345,47 +401,15 @@ static void parse_line(struct csv *csv, const char *line, size_t size, bool is_f
     csv_parse(&state->parser, rest, (size_t)(line + size - rest), on_cell, on_row, state);
 }
 
-/* Where a cell that starts at `cell` ends; NULL if it needs more than its quotes taken off. */
-static inline char *plain_cell_end(char *cell, const char *end, char delimiter)
-{
-    if (*cell == '"') {
-        char *quote = memchr(cell + 1, '"', (size_t)(end - cell - 1));
-        return quote && quote[1] == delimiter && quote[-1] > ' ' && cell[1] > ' ' ? quote + 1
-                                                                                  : NULL;
-    }
-    char *stop = cell;
-    while (*stop != delimiter && *stop != '"')
-        stop++;
-    return *stop == delimiter && (stop == cell || (*cell > ' ' && stop[-1] > ' ')) ? stop : NULL;
-}
-
-/* Nearly every row of a large trace is one line with no padding and no quote inside a cell. Cutting
- * that up in place is four times as fast as libcsv. False, with nothing read, for any other. */
+/* False, with nothing read, for a row that needs libcsv. */
 static bool read_plain_row(struct csv *csv)
 {
     struct csv_state *state = csv->state;
     const char *line = (const char *)csv->input->data + state->next;
     const char *newline = memchr(line, '\n', MIN(state->end - state->next, MAX_PLAIN_BYTES));
-    if (!newline || newline == line || *line == byte_order_mark[0])
-        return false;
-    const size_t size = (size_t)(newline - line) - (newline[-1] == '\r');
-    text_truncate(&state->row, 0);
-    text_add_bytes(&state->row, line, size);
-    char *const end = state->row.bytes + size;
-    if (strchrnul(state->row.bytes, '\r') != end)
-        return false;
-    const char delimiter = *end = csv->delimiter;
-    csv->cells.count = 0;
-    for (char *cell = state->row.bytes; cell <= end;) {
-        char *stop = plain_cell_end(cell, end, delimiter);
-        if (!stop)
-            return false;
-        const bool is_quoted = *cell == '"';
-        stop[-is_quoted] = '\0';
-        VEC_PUSH(&csv->cells, cell + is_quoted);
-        cell = stop + 1;
-    }
-    if (csv->cells.count != csv->header.count)
+    if (!newline || newline == line || *line == byte_order_mark[0] ||
+        !cut_plain_line(csv, line, (size_t)(newline - line) - (newline[-1] == '\r')) ||
+        csv->cells.count != csv->header.count)
         return false;
     state->next += (size_t)(newline + 1 - line);
     csv->is_short = false;
@@ -408,6 +432,8 @@ static bool read_row(struct csv *csv)
         if (state->next - csv->row_offset > MAX_ROW_BYTES)
             return csv_fail(csv, "a row is longer than %d MB. Look for a quote that is not closed.",
                             MAX_ROW_MEGABYTES);
+        /* libcsv grows a cell by steps of this size. */
+        csv_set_blk_size(&state->parser, state->next - csv->row_offset + 1);
         parse_line(csv, line, size, is_first);
         if (is_first && size <= 1 && (size == 0 || isspace((unsigned char)*line)))
             break;

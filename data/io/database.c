@@ -40,7 +40,7 @@ struct connection {
     int64_t nanoseconds_left;
     int64_t checked_at;
     int64_t heap;
-    bool has_views;
+    struct text views; /* their names, each followed by a NUL */
     struct visit visit;
 };
 
@@ -111,7 +111,7 @@ static int open_path(const char *path, sqlite3 **database)
     struct text uri = {0};
     text_add(&uri, "file:");
     for (const unsigned char *next = (const unsigned char *)path; *next; next++)
-        if (isalnum(*next))
+        if (isalnum(*next) || (next > (const unsigned char *)path && strchr("/._-", *next)))
             text_add_char(&uri, (char)*next);
         else
             text_printf(&uri, "%%%02x", *next);
@@ -122,25 +122,27 @@ static int open_path(const char *path, sqlite3 **database)
     return status;
 }
 
-static int note_views(void *context, int count, char **cells, char **names)
+static int note_view(void *context, int count, char **cells, char **names)
 {
     struct connection *connection = context;
     (void)count;
     (void)names;
-    connection->has_views = string_equal(cells[0], "1");
+    text_add_bytes(&connection->views, string_or(cells[0], ""),
+                   strlen(string_or(cells[0], "")) + 1);
     return 0;
 }
 
 sqlite3 *database_open(const struct input *input, struct error *error)
 {
     sqlite3 *database = NULL;
-    int status = input->path ? open_path(input->path, &database)
-                             : database_image_read(input->data, input->size, &database);
+    int status = input->path && !input_is_copied(input)
+                     ? open_path(input->path, &database)
+                     : database_image_read(input->data, input->size, &database);
     if (status == SQLITE_OK) {
         status = sqlite3_exec(database,
                               "PRAGMA cell_size_check = ON; PRAGMA temp_store = MEMORY;"
-                              "SELECT max(type = 'view') FROM sqlite_master",
-                              note_views, defend(database, input->size), NULL);
+                              "BEGIN; SELECT name FROM sqlite_master WHERE type = 'view'",
+                              note_view, defend(database, input->size), NULL);
     }
     if (status == SQLITE_OK)
         return database;
@@ -156,6 +158,7 @@ void database_close(sqlite3 *database)
     if (connection) {
         sqlite3_progress_handler(database, 0, NULL, NULL);
         change_heap_limit(-connection->heap);
+        text_free(&connection->views);
         free(connection);
     }
     sqlite3_close_v2(database);
@@ -226,19 +229,6 @@ bool database_apply_log(struct input *input, const struct input *log, struct err
     return status == SQLITE_OK;
 }
 
-static bool finds_row(sqlite3 *database, const char *sql, const char *first, const char *second)
-{
-    sqlite3_stmt *statement = database_prepare(database, sql);
-    if (!statement)
-        return false;
-    sqlite3_bind_text(statement, 1, first, -1, SQLITE_STATIC);
-    if (second)
-        sqlite3_bind_text(statement, 2, second, -1, SQLITE_STATIC);
-    const bool found = database_next(statement);
-    sqlite3_finalize(statement);
-    return found;
-}
-
 /* SQLite knows its tables without a query, but not its views. A NULL column asks for the table. */
 static bool table_has(sqlite3 *database, const char *table, const char *column)
 {
@@ -253,63 +243,32 @@ static struct connection *connection_of(sqlite3 *database)
     return connection;
 }
 
-static bool has_views(sqlite3 *database)
+static bool has_view(sqlite3 *database, const char *name)
 {
-    const struct connection *connection = connection_of(database);
-    return !connection || connection->has_views;
+    const struct text *views = &connection_of(database)->views;
+    for (size_t at = 0; at < views->length; at += strlen(views->bytes + at) + 1)
+        if (sqlite3_stricmp(views->bytes + at, name) == 0)
+            return true;
+    return false;
 }
 
 bool database_has_table(sqlite3 *database, const char *table)
 {
-    return table_has(database, table, NULL) ||
-           (has_views(database) &&
-            finds_row(
-                database,
-                "SELECT 1 FROM sqlite_master WHERE type = 'view' AND name = ?1 COLLATE NOCASE",
-                table, NULL));
+    return table_has(database, table, NULL) || has_view(database, table);
 }
 
 bool database_has_column(sqlite3 *database, const char *table, const char *column)
 {
-    if (table_has(database, table, NULL))
-        return table_has(database, table, column);
-    return has_views(database) &&
-           finds_row(database, "SELECT 1 FROM pragma_table_info(?1) WHERE name = ?2 COLLATE NOCASE",
-                     table, column);
-}
-
-/* Of tables and views, each between two newlines. */
-static void list_names(const struct input *input, struct text *names)
-{
-    struct error ignored;
-    sqlite3 *database = database_open(input, &ignored);
-    sqlite3_stmt *row =
-        database ? database_prepare(
-                       database, "SELECT name FROM sqlite_master WHERE type IN ('table', 'view')")
-                 : NULL;
-    text_add(names, "\n");
-    while (database_next(row))
-        text_printf(names, "%s\n", string_or(database_text(row, 0), ""));
-    sqlite3_finalize(row);
-    database_close(database);
-}
-
-bool database_input_has(const struct input *input, const char *table)
-{
-    if (!database_recognises(input))
+    if (table_has(database, table, column))
+        return true;
+    if (!has_view(database, table))
         return false;
-    struct input_memory *memory = input_memory_of(input);
-    struct text names = {0};
-    struct text wanted = {0};
-    if (!memory || !memory->tables)
-        list_names(input, &names);
-    if (memory && !memory->tables)
-        memory->tables = arena_string(&input->holdings->arena, names.bytes);
-    text_printf(&wanted, "\n%s\n", table);
-    const bool found = strcasestr(memory ? memory->tables : text_string(&names), wanted.bytes);
-    text_free(&names);
-    text_free(&wanted);
-    return found;
+    char *sql = sqlite3_mprintf("SELECT v.\"%w\" FROM \"%w\" v", column, table);
+    if (!sql)
+        alloc_fail();
+    const bool compiles = database_finish(database_prepare(database, sql));
+    sqlite3_free(sql);
+    return compiles;
 }
 
 string_list database_tables(sqlite3 *database, struct arena *arena)
@@ -376,7 +335,11 @@ int database_visit(sqlite3 *database, const char *columns, const char *source,
     for (const char *comma = columns; (comma = strchr(comma, ',')); comma++)
         visit->column_count++;
     struct text sql = {0};
-    text_printf(&sql, "SELECT visit(%s) FROM (SELECT * FROM %s)", columns, source);
+    /* An aggregate's own ORDER BY would sort its one result. */
+    if (strstr(source, "ORDER BY"))
+        text_printf(&sql, "SELECT visit(%s) FROM (SELECT * FROM %s)", columns, source);
+    else
+        text_printf(&sql, "SELECT visit(%s) FROM %s", columns, source);
     sqlite3_create_function(database, "visit", visit->column_count, SQLITE_UTF8, visit, NULL,
                             visit_row, end_visit);
     const int status = sqlite3_exec(database, sql.bytes, NULL, NULL, NULL);

@@ -17,7 +17,7 @@ void database_close(sqlite3 *database);
 /* Points `input->path` at a temporary copy that has all that its write-ahead log had committed. */
 bool database_apply_log(struct input *input, const struct input *log, struct error *error);
 
-/* A table or a view. */
+/* A table or a view, of a database from database_open. */
 bool database_has_table(sqlite3 *database, const char *table);
 bool database_has_column(sqlite3 *database, const char *table, const char *column);
 /* For `recognises`: whether it is a database with that table or view. */

@@ -1,5 +1,6 @@
 #include "data/io/database_image.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "model/base/alloc.h"
@@ -92,8 +93,13 @@ static int open_file(sqlite3_vfs *system, const char *name, sqlite3_file *file, 
         .xDeviceCharacteristics = do_nothing,
     };
     (void)system;
-    (void)name;
-    *(struct image_file *)file = (struct image_file){{&methods}};
+    /* SQLite asks for the size straight away, so the content has to come with the name. */
+    void *content = NULL;
+    if (flags & SQLITE_OPEN_MAIN_DB)
+        sscanf(string_or(sqlite3_uri_parameter(name, "content"), ""), "%p", &content);
+    *(struct image_file *)file =
+        content ? *(const struct image_file *)content : (struct image_file){0};
+    file->pMethods = &methods;
     if (granted)
         *granted = flags;
     return SQLITE_OK;
@@ -126,28 +132,25 @@ static void register_system(void)
     sqlite3_mutex_leave(mutex);
 }
 
-static int open_image(const char *uri, int flags, struct image_file content, sqlite3 **database)
+static int open_image(int flags, struct image_file content, sqlite3 **database)
 {
     register_system();
-    struct image_file *file = NULL;
-    const int status = sqlite3_open_v2(uri, database, flags | SQLITE_OPEN_URI, SYSTEM_NAME);
-    if (status != SQLITE_OK)
-        return status;
-    sqlite3_file_control(*database, "main", SQLITE_FCNTL_FILE_POINTER, &file);
-    content.base = file->base;
-    *file = content;
-    return SQLITE_OK;
+    char uri[64];
+    snprintf(uri, sizeof uri, "file:/image?immutable=%d&content=%p", !content.written,
+             (void *)&content);
+    return sqlite3_open_v2(uri, database, flags | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX,
+                           SYSTEM_NAME);
 }
 
 int database_image_read(const void *bytes, size_t size, sqlite3 **database)
 {
-    return open_image("file:/image?immutable=1", SQLITE_OPEN_READONLY,
-                      (struct image_file){.bytes = bytes, .size = size}, database);
+    return open_image(SQLITE_OPEN_READONLY, (struct image_file){.bytes = bytes, .size = size},
+                      database);
 }
 
 int database_image_create(struct text *image, sqlite3 **database)
 {
-    const int status = open_image("file:/image", SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE,
+    const int status = open_image(SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE,
                                   (struct image_file){.written = image}, database);
     return status != SQLITE_OK
                ? status

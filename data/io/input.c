@@ -17,18 +17,25 @@ enum {
 };
 
 struct mapping {
+    struct input_memory memory; /* comes first, so that it leads here */
     void *address;
     struct stat status;
-    struct input_memory memory;
 };
 
 static void unmap(void *resource)
 {
-    const struct mapping *mapping = resource;
-    if (mapping->status.st_size > COPIED_SIZE_LIMIT)
+    struct mapping *mapping = resource;
+    if (mapping->address && mapping->status.st_size > COPIED_SIZE_LIMIT)
         munmap(mapping->address, (size_t)mapping->status.st_size);
     else
         free(mapping->address);
+    mapping->address = NULL;
+}
+
+void input_drop_data(const struct input *input)
+{
+    if (input->memory)
+        unmap(input->memory);
 }
 
 bool input_fail(struct error *error, const char *name, int number)
@@ -70,7 +77,7 @@ static bool map_content(struct input *input, int descriptor, struct error *error
         return error_set(error, "%s: cannot be mapped into memory: %s. Raise `ulimit -v`.",
                          input->name, strerror(errno));
     struct mapping *mapping = arena_alloc(&input->holdings->arena, sizeof *mapping);
-    *mapping = (struct mapping){address, status};
+    *mapping = (struct mapping){.address = address, .status = status};
     holdings_keep(input->holdings, unmap, mapping);
     const ssize_t got = size > COPIED_SIZE_LIMIT ? status.st_size : read(descriptor, address, size);
     if (got < 0)
@@ -86,7 +93,11 @@ static bool map_content(struct input *input, int descriptor, struct error *error
 static bool map_path(struct input *input, struct error *error)
 {
     /* Without O_NONBLOCK, opening a FIFO would wait for a writer. */
-    const int descriptor = open(input->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC | O_NOCTTY);
+    const int flags = O_RDONLY | O_NONBLOCK | O_CLOEXEC | O_NOCTTY;
+    int descriptor = open(input->path, flags | O_NOFOLLOW);
+    input->is_no_link |= descriptor >= 0 && input->path == input->origin;
+    if (descriptor < 0 && errno == ELOOP)
+        descriptor = open(input->path, flags);
     if (descriptor < 0)
         return input_fail(error, input->name, errno);
     const bool mapped = map_content(input, descriptor, error);
@@ -122,7 +133,8 @@ static const char *sidecar_path(const struct input *database, const char *suffix
 {
     struct arena *arena = &database->holdings->arena;
     struct stat status;
-    const bool is_link = lstat(database->origin, &status) == 0 && S_ISLNK(status.st_mode);
+    const bool is_link =
+        !database->is_no_link && lstat(database->origin, &status) == 0 && S_ISLNK(status.st_mode);
     char *real = is_link ? realpath(database->origin, NULL) : NULL;
     const char *origin = string_or(real, database->origin);
     const char *packing = database->path == database->origin ? NULL : strrchr(origin, '.');
@@ -193,6 +205,11 @@ const struct input *input_open_near(const struct input *input, const char *relat
     return near;
 }
 
+bool input_is_copied(const struct input *input)
+{
+    return input->status && input->status->st_size <= COPIED_SIZE_LIMIT;
+}
+
 struct input_memory *input_memory_of(const struct input *input)
 {
     struct input_memory *memory = input->memory;
@@ -239,18 +256,30 @@ void input_release(const struct input *input, size_t offset, size_t size)
         madvise(address.plain, end - start, MADV_DONTNEED);
 }
 
-ORDER(by_version, const char *, strverscmp(*a, *b))
+ORDER(by_version, struct directory_entry, strverscmp(a->name, b->name))
+
+entry_list directory_entries(struct arena *arena, const char *path)
+{
+    entry_list entries = {0};
+    DIR *directory = opendir(path);
+    if (!directory)
+        return entries;
+    for (const struct dirent *entry; (entry = readdir(directory));)
+        if (!string_equal(entry->d_name, ".") && !string_equal(entry->d_name, ".."))
+            VEC_PUSH(&entries,
+                     (struct directory_entry){arena_string(arena, entry->d_name),
+                                              entry->d_type == DT_REG || entry->d_type == DT_DIR});
+    closedir(directory);
+    VEC_SORT(&entries, by_version, NULL);
+    return entries;
+}
 
 string_list directory_names(struct arena *arena, const char *path)
 {
+    entry_list entries = directory_entries(arena, path);
     string_list names = {0};
-    DIR *directory = opendir(path);
-    if (!directory)
-        return names;
-    for (const struct dirent *entry; (entry = readdir(directory));)
-        if (!string_equal(entry->d_name, ".") && !string_equal(entry->d_name, ".."))
-            VEC_PUSH(&names, arena_string(arena, entry->d_name));
-    closedir(directory);
-    VEC_SORT(&names, by_version, NULL);
+    for (uint32_t i = 0; i < entries.count; i++)
+        VEC_PUSH(&names, entries.at[i].name);
+    VEC_FREE(&entries);
     return names;
 }

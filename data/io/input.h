@@ -31,6 +31,7 @@ struct input {
     const char *origin; /* where it lies, still packed, beside its companions; or NULL */
     const char *path;   /* where to read it; NULL if it is only in memory */
     bool is_directory;
+    bool is_no_link;     /* the last part of `origin` is known not to be one */
     bool is_head;        /* `data` is only its start, and it has no `path` */
     bool is_cut_short;   /* unpacking stopped at damage; `data` is what came before */
     const uint8_t *data; /* a file's whole content, read-only; no NUL follows it */
@@ -63,6 +64,9 @@ bool input_fail(struct error *error, const char *name, int number);
 /* Whether `path` is no longer the file that `seen` describes, or has been written to. */
 bool file_has_changed(const char *path, const struct stat *seen);
 
+/* Whether it was read at once, so that its file no longer matters. */
+bool input_is_copied(const struct input *input);
+
 /* NULL if it has none that holds. */
 struct input_memory *input_memory_of(const struct input *input);
 /* `judge(input)`, which is worked out only once if it can be remembered. */
@@ -70,9 +74,19 @@ uint64_t input_verdict(const struct input *input, input_judge *judge);
 bool input_starts_with(const struct input *input, const void *bytes, size_t size);
 /* Whether `text` occurs in the first `limit` bytes. */
 bool input_mentions(const struct input *input, const char *text, size_t limit);
+/* Gives it back before its holdings do. No copy of the input may read it afterwards. */
+void input_drop_data(const struct input *input);
 /* Lets the system reclaim the pages of a range that has been read. They stay readable. */
 void input_release(const struct input *input, size_t offset, size_t size);
 
+struct directory_entry {
+    const char *name;
+    bool is_plain; /* known to be a file or a folder, and no link, pipe or device */
+};
+typedef VEC(struct directory_entry) entry_list;
+
+/* As the next. */
+entry_list directory_entries(struct arena *arena, const char *path);
 /* The sorted names in a folder, without "." and "..". Free the list; the arena has the names. */
 string_list directory_names(struct arena *arena, const char *path);
 

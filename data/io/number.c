@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <float.h>
 #include <stdio.h>
 
 #include "model/base/text.h"
@@ -84,14 +85,29 @@ static bool split(const char *at, char mark, struct decimal *decimal)
     return *at == 'e' || *at == 'E' ? take_exponent(decimal, at + 1) : *at == '\0';
 }
 
+static double magnitude_of(const struct decimal *decimal)
+{
+    /* A double holds these digits and powers exactly, so one division rounds as strtod would. */
+    if (decimal->count <= DBL_DIG && decimal->scale <= 0 && decimal->scale >= -DBL_DIG) {
+        double digits = 0;
+        double divisor = 1;
+        for (int i = 0; i < decimal->count; i++)
+            digits = digits * 10 + (decimal->digits[i] - '0');
+        for (int i = decimal->scale; i < 0; i++)
+            divisor *= 10;
+        return digits / divisor;
+    }
+    char plain[MAX_DIGITS + 16];
+    snprintf(plain, sizeof plain, "%se%d", decimal->digits, decimal->scale);
+    return strtod(plain, NULL);
+}
+
 enum number_status number_parse(const char *text, char mark, double *value)
 {
     struct decimal decimal;
     if (!split(text, mark, &decimal))
         return NUMBER_INVALID;
-    char plain[MAX_DIGITS + 16];
-    snprintf(plain, sizeof plain, "%se%d", decimal.digits, decimal.scale);
-    const double magnitude = strtod(plain, NULL);
+    const double magnitude = magnitude_of(&decimal);
     /* Far above any measurement, and low enough for sums and products to stay finite. */
     if (!(magnitude < 1e100))
         return NUMBER_OUT_OF_RANGE;

@@ -14,6 +14,7 @@ enum {
     ENTRY_LIMIT = 200000,
     DEPTH_LIMIT = 64,
     TAR_HEADER_SIZE = 512,
+    TAR_CHECKSUM_AT = 148,
     /* Real results shrink up to some 300 times; runs of zeroes, several thousand times. */
     RATIO_LIMIT = 900,
     SIZE_ALWAYS_ALLOWED = 256 << 20,
@@ -60,13 +61,17 @@ static struct archive *open_archive(const struct input *input)
     return archive;
 }
 
-/* Each packed form has a byte that is no text among its first, though bzip2 has it late. */
-static bool starts_as_text(const struct input *input)
+/* To ask libarchive costs more than to read a small file. These are the first bytes of gzip, xz,
+ * zstd, bzip2 and zip, and a digit of tar's checksum, whichever way that is padded. */
+static bool may_be_packed(const struct input *input)
 {
-    for (size_t i = 0; i < MIN(input->size, (size_t)TAR_HEADER_SIZE); i++)
-        if (input->data[i] < '\t' || input->data[i] > '~')
-            return false;
-    return true;
+    static const char firsts[] = "\x1f\xfd(BP";
+    const uint8_t *data = input->data;
+    return input->size &&
+           (memchr(firsts, data[0], strlen(firsts)) ||
+            (input->size > 3 && memcmp(data + 1, "\x2a\x4d\x18", 3) == 0) ||
+            (input->size >= TAR_HEADER_SIZE && memchr(data, '\0', TAR_HEADER_SIZE) &&
+             (isdigit(data[TAR_CHECKSUM_AT]) || isdigit(data[TAR_CHECKSUM_AT + 5]))));
 }
 
 static uint64_t is_packed(const struct input *input)
@@ -84,7 +89,7 @@ static uint64_t is_packed(const struct input *input)
 bool unpack_is_needed(const struct input *input)
 {
     /* Of gzip and xz, libarchive would unpack a block to tell. */
-    return !starts_as_text(input) &&
+    return may_be_packed(input) &&
            (input_starts_with(input, "\x1f\x8b\x08", 3) ||
             input_starts_with(input, "\3757zXZ", 6) || input_verdict(input, is_packed));
 }

@@ -111,26 +111,33 @@ static bool open_entry(struct discovery *discovery, const char *path, const char
 
 static void collect(struct discovery *discovery, const struct input *input, uint32_t depth);
 
-static void collect_child(struct discovery *discovery, const char *path, const char *name,
-                          uint32_t depth)
+/* Devices and pipes have none, and to open one can do harm. */
+static bool has_content(struct discovery *discovery, const char *path, const char *name)
 {
     struct arena *arena = &discovery->load->profile->arena;
     struct stat status;
-    struct error error;
     if (stat(path, &status) != 0) {
         if (errno == EACCES)
             add_unreadable(discovery, name, errno);
         else
             add_stray(discovery, STRAY_LEFT_OUT, name,
                       arena_printf(arena, "%s: a link that leads nowhere.", name));
-        return;
+        return false;
     }
-    /* Devices and pipes have no content. */
-    if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))
+    return S_ISREG(status.st_mode) || S_ISDIR(status.st_mode);
+}
+
+static void collect_child(struct discovery *discovery, const struct input *folder,
+                          struct directory_entry entry, uint32_t depth)
+{
+    struct arena *arena = &discovery->load->profile->arena;
+    const char *path = path_join(arena, folder->path, entry.name);
+    const char *name = path_join(arena, folder->name, entry.name);
+    if (!entry.is_plain && !has_content(discovery, path, name))
         return;
     const bool is_wanted =
-        discovery->is_thorough ||
-        (S_ISREG(status.st_mode) && strays_is_named_like_result(&discovery->strays, name));
+        discovery->is_thorough || strays_is_named_like_result(&discovery->strays, name);
+    struct error error;
     const struct input *child = NULL;
     if (!open_entry(discovery, path, name, is_wanted, &child, &error))
         add_stray(discovery, STRAY_UNREADABLE, name, error.message);
@@ -141,15 +148,13 @@ static void collect_child(struct discovery *discovery, const char *path, const c
 static void collect_children(struct discovery *discovery, const struct input *folder,
                              uint32_t depth)
 {
-    struct arena *arena = &discovery->load->profile->arena;
-    string_list names = directory_names(arena, folder->path);
+    entry_list names = directory_entries(&discovery->load->profile->arena, folder->path);
     for (uint32_t i = 0; i < names.count && discovery->other_entries <= ENTRY_LIMIT; i++) {
         const uint32_t count_before = discovery->candidates.count;
         if (!load_progress(discovery->load, "Looking for results", i, depth ? 0 : names.count))
             break;
-        if (names.at[i][0] != '.')
-            collect_child(discovery, path_join(arena, folder->path, names.at[i]),
-                          path_join(arena, folder->name, names.at[i]), depth + 1);
+        if (names.at[i].name[0] != '.')
+            collect_child(discovery, folder, names.at[i], depth + 1);
         discovery->other_entries += discovery->candidates.count == count_before;
     }
     VEC_FREE(&names);
@@ -201,12 +206,23 @@ static bool is_seen_folder(struct discovery *discovery, const struct input *inpu
     return (*bytes_map_slot(&discovery->folders_seen, key, sizeof key))++ > 0;
 }
 
+/* The ranks of a job have one format, and to ask every reader can cost more than to read one. */
+static uint32_t find_reader(const struct discovery *discovery, const struct input *input)
+{
+    const uint32_t count = discovery->candidates.count;
+    const struct claim *last = count ? &discovery->candidates.at[count - 1] : NULL;
+    return last && names_differ_in_numbers(last->input->name, input->name) &&
+                   readers[last->reader]->recognises(input)
+               ? last->reader
+               : reader_for(input);
+}
+
 static void search(struct discovery *discovery, const struct input *input, uint32_t depth)
 {
     uint32_t reader = 0;
     if (input->is_directory && is_denied(input->path, R_OK | X_OK)) {
         add_unreadable(discovery, input->name, EACCES);
-    } else if ((reader = reader_for(input)) < reader_count) {
+    } else if ((reader = find_reader(discovery, input)) < reader_count) {
         if (check_access(discovery, input))
             VEC_PUSH(&discovery->candidates,
                      (struct claim){input, reader, discovery->next_order++});
@@ -345,14 +361,14 @@ static uint32_t claim_before(struct sightings *seen, struct text *key, uint32_t 
 }
 
 /* Folders are resolved once, since that asks about each part of their path. */
-static bool add_real_path(struct sightings *seen, struct text *key, const char *path)
+static bool add_real_path(struct sightings *seen, struct text *key, const struct input *input)
 {
+    const char *path = input->origin;
     struct text *last_folder = &seen->last_folder;
     struct text *its_real = &seen->real_folder;
     char real[PATH_MAX];
-    struct stat status;
     const char *base = strrchr(path, '/');
-    if (!base || lstat(path, &status) != 0 || !S_ISREG(status.st_mode)) {
+    if (!base || !input->is_no_link || !base[1] || base[1] == '.') {
         if (!realpath(path, real))
             return false;
         text_add(key, real);
@@ -376,7 +392,7 @@ static const struct input *find_original(struct discovery *discovery, struct sig
 {
     struct text key = {0};
     /* Not by inode: equal ranks may have been made hard links, to save room. */
-    if (input->origin && add_real_path(seen, &key, input->origin)) {
+    if (input->origin && add_real_path(seen, &key, input)) {
         const uint32_t same = claim_before(seen, &key, place);
         if (same)
             return discovery->candidates.at[same - 1].input;

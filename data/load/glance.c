@@ -83,7 +83,9 @@ static enum glance_outcome judge_plain(const struct input *file, const struct in
 
 struct glance glance_at(const struct input *file, bool is_wanted)
 {
-    struct glance glance = {GLANCE_OPEN_IT, {file->name, file->origin, .holdings = file->holdings}};
+    struct glance glance = {
+        GLANCE_OPEN_IT,
+        {file->name, file->origin, .is_no_link = file->is_no_link, .holdings = file->holdings}};
     struct input *head = &glance.head;
     struct preview *preview = &glance.preview;
     head->data = file->data;

@@ -100,10 +100,15 @@ static void find_copies(struct grouper *grouper)
 {
     index_list runs = kept_runs(grouper);
     struct bytes_map seen = {0};
+    struct number_map counts = {0};
+    for (uint32_t i = 0; i < runs.count; i++)
+        ++*number_map_slot(&counts, grouper->keys[runs.at[i]].events);
     VEC_SORT(&runs, fullest_first, grouper);
     for (uint32_t i = 0; i < runs.count; i++) {
         const uint32_t run = runs.at[i];
         const struct run_key *key = &grouper->keys[run];
+        if (number_map_get(&counts, key->events) == 1)
+            continue;
         const uint32_t namesake = first_like(grouper, &seen, run, NAME_FOLDER | NAME_NUMBERS);
         const bool is_sibling = is_in_series(grouper, &seen, run);
         const uint32_t first = first_like(grouper, &seen, run, 0);
@@ -121,6 +126,7 @@ static void find_copies(struct grouper *grouper)
             grouper->alike[1] = run;
         }
     }
+    number_map_free(&counts);
     bytes_map_free(&seen);
     VEC_FREE(&runs);
 }

@@ -53,7 +53,8 @@ static void note_changes(struct profile *profile, const struct bundle *bundle)
 {
     for (uint32_t i = 0; i < bundle->inputs.count; i++) {
         const struct input *input = bundle->inputs.at[i];
-        if (!input->status || !file_has_changed(input->path, input->status))
+        if (!input->status || input_is_copied(input) ||
+            !file_has_changed(input->path, input->status))
             continue;
         const uint32_t gap = gap_open(profile, CAUSE_RESULT_TRUNCATED, input->name);
         gap_set_cause(profile, gap, "The file changed while it was being read.");
@@ -207,7 +208,7 @@ bool read_parts(struct load *load, part_list *parts)
         if (reading.pieces.at[i].load)
             profile_free(reading.pieces.at[i].load->profile);
     VEC_FREE(&reading.pieces);
-    VEC_FREE(&reading.agreement.metrics);
+    agreement_free(&reading.agreement);
     if (is_done && !reading.has_read)
         load->error = reading.first_error;
     return is_done && reading.has_read;

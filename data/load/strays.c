@@ -8,6 +8,8 @@
 #include "model/base/path.h"
 #include "model/profile/builder.h"
 
+#define DIGITS "0123456789"
+
 enum name_form {
     FORM_PATH,   /* "run7/rank12.json.gz" as "run0/rank0.json" */
     FORM_BASE,   /* as "rank0.json" */
@@ -23,6 +25,19 @@ size_t name_unpacked_length(const char *name)
         if (string_ends_with(name, packings[i]))
             return strlen(name) - strlen(packings[i]);
     return strlen(name);
+}
+
+bool names_differ_in_numbers(const char *a, const char *b)
+{
+    while (*a && *b) {
+        if (isdigit((unsigned char)*a) && isdigit((unsigned char)*b)) {
+            a += strspn(a, DIGITS);
+            b += strspn(b, DIGITS);
+        } else if (*a++ != *b++) {
+            return false;
+        }
+    }
+    return *a == *b;
 }
 
 bool name_is_a_results(const char *name)
@@ -41,11 +56,13 @@ bool name_is_a_results(const char *name)
 
 void name_add_without_numbers(struct text *text, const char *name)
 {
-    for (const char *at = name, *end = name + name_unpacked_length(name); at < end; at++)
-        if (!isdigit((unsigned char)*at))
-            text_add_char(text, *at);
-        else if (!isdigit((unsigned char)at[1]))
-            text_add_char(text, '0');
+    for (const char *at = name, *end = name + name_unpacked_length(name); at < end;) {
+        const size_t length = MIN(strcspn(at, DIGITS), (size_t)(end - at));
+        text_add_bytes(text, at, length);
+        at += length;
+        text_add(text, at < end ? "0" : "");
+        at += strspn(at, DIGITS);
+    }
 }
 
 static struct text key_of(const char *name, enum name_form form)
@@ -68,7 +85,9 @@ static struct text key_of(const char *name, enum name_form form)
 
 void strays_note_result(struct strays *strays, const char *name)
 {
-    for (enum name_form form = 0; form < FORM_KINDS; form++) {
+    const bool is_next = strays->last_result && names_differ_in_numbers(strays->last_result, name);
+    strays->last_result = name;
+    for (enum name_form form = is_next ? FORM_STEM : FORM_PATH; form < FORM_KINDS; form++) {
         struct text key = key_of(name, form);
         *bytes_map_slot(&strays->result_names, key.bytes, key.length) = 1;
         text_free(&key);
@@ -85,7 +104,8 @@ static bool is_like_result(const struct strays *strays, const char *name, enum n
 
 bool strays_is_named_like_result(const struct strays *strays, const char *name)
 {
-    return is_like_result(strays, name, FORM_PATH);
+    return (strays->last_result && names_differ_in_numbers(strays->last_result, name)) ||
+           is_like_result(strays, name, FORM_PATH);
 }
 
 /* Tools name what they export after its result: "run.csv" or "run_kernels.csv" for "run.sqlite". */
@@ -200,4 +220,5 @@ void strays_free(struct strays *strays)
 {
     VEC_FREE(&strays->list);
     bytes_map_free(&strays->result_names);
+    strays->last_result = NULL;
 }

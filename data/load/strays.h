@@ -31,9 +31,12 @@ struct stray {
 struct strays {
     VEC(struct stray) list;
     struct bytes_map result_names; /* in the forms that strays are compared by */
+    const char *last_result;
 };
 
-/* A file or folder that is a result, or holds one. */
+/* True of equal names too. */
+bool names_differ_in_numbers(const char *a, const char *b);
+/* A file or folder that is a result, or holds one. The name must outlive the strays. */
 void strays_note_result(struct strays *strays, const char *name);
 /* Whether only numbers set it apart from one of those, as with the ranks of a job. */
 bool strays_is_named_like_result(const struct strays *strays, const char *name);

@@ -10,12 +10,19 @@ void agreement_open(struct agreement *agreement, struct profile *profile)
     agreement->value_count = profile->values.count;
     for (uint32_t i = COMMON_METRIC_COUNT; i < profile->metrics.count; i++)
         profile->metrics.at[i].is_provisional = true;
-    for (uint32_t i = 1; i < COMMON_METRIC_COUNT; i++) {
+    for (uint32_t i = 0; i < COMMON_METRIC_COUNT; i++) {
+        if (i == agreement->common.count)
+            VEC_PUSH(&agreement->common, profile->metrics.at[i]);
         /* A mean has one weight, which a later reader must see. */
-        struct metric common = common_metrics[i];
-        common.weight = profile->metrics.at[i].weight;
-        profile_redefine_metric(profile, &common);
+        agreement->common.at[i].weight = profile->metrics.at[i].weight;
+        profile->metrics.at[i] = agreement->common.at[i];
     }
+}
+
+void agreement_free(struct agreement *agreement)
+{
+    VEC_FREE(&agreement->metrics);
+    VEC_FREE(&agreement->common);
 }
 
 static void reconcile(struct profile *profile, uint32_t index, struct metric *agreed)

@@ -8,11 +8,13 @@
  * All zeroes before the first. Free `metrics`. */
 struct agreement {
     VEC(struct metric) metrics;
+    VEC(struct metric) common; /* as they are before any reader */
     uint32_t value_count;
 };
 
 /* Before each result: lets its reader define and adjust metrics as if it were alone. */
 void agreement_open(struct agreement *agreement, struct profile *profile);
+void agreement_free(struct agreement *agreement);
 /* After it: a result has a say only in the metrics that it has figures of, and a threshold on which
  * those results disagree is not applied. */
 void agreement_close(struct agreement *agreement, struct profile *profile);

@@ -71,19 +71,28 @@ static bool find_kernel_line(const struct slowdown_basis *basis, struct slowdown
     return true;
 }
 
-/* The hottest of the row's lines, with library code charged to the user's call of it. */
+/* Library code is charged to the user's call of it. */
+static struct place hottest_line(const struct outline *top, const struct node *row)
+{
+    const struct profile *profile = top->pair->profiles[AFTER];
+    struct scope scope = outline_node_scope(top, row, AFTER);
+    if (row->key == BY_TASK)
+        scope.stack_mode = STACKS_USER_ONLY;
+    struct table *lines = table_by(profile, &scope, BY_SOURCE_LINE);
+    table_sort(lines, totals_main_metric(profile, lines->sum));
+    const struct place place = lines->rows.count ? lines->rows.at[0].place : (struct place){0};
+    table_free(lines);
+    return place;
+}
+
 static void find_line(const struct slowdown_basis *basis, struct slowdown *slowdown,
                       const struct node *row, struct kernel_line *line)
 {
     const struct profile *profile = basis->top->pair->profiles[AFTER];
     if (row->key == BY_TASK && find_kernel_line(basis, slowdown, row, line))
         return;
-    struct scope scope = outline_node_scope(basis->top, row, AFTER);
-    if (row->key == BY_TASK)
-        scope.stack_mode = STACKS_USER_ONLY;
-    struct table *lines = table_by(profile, &scope, BY_SOURCE_LINE);
-    table_sort(lines, totals_main_metric(profile, lines->sum));
-    const struct place place = lines->rows.count ? lines->rows.at[0].place : (struct place){0};
+    const struct place place =
+        profile->files.count > 1 ? hottest_line(basis->top, row) : (struct place){0};
     if (frame_is_users_line(profile, place.frame)) {
         slowdown->user = place.frame;
         slowdown->is_line_exact = profile->locations.at[place.location].meaning == LINE_EXACT;
@@ -93,7 +102,6 @@ static void find_line(const struct slowdown_basis *basis, struct slowdown *slowd
                !frame_is_system(profile, node_place(row)->frame)) {
         slowdown->user = (struct frame){node_place(row)->frame.function};
     }
-    table_free(lines);
 }
 
 static void add(const struct slowdown_basis *basis, slowdown_list *list, struct slowdown slowdown,

@@ -178,6 +178,8 @@ static void find_hottest_line(struct summary *summary)
 {
     const struct profile *profile = summary->pair->profiles[AFTER];
     const enum group_key key = summary->top->grouping.keys[0];
+    if (profile->files.count <= 1)
+        return;
     struct table *parts =
         table_query(profile, &(struct query){summary->scope, {{key, BY_SOURCE_LINE}, 2}});
     table_sort(parts, summary->metric);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 enum {
+    FIRST_CAPACITY = 64,
     SPARSE_CAPACITY_LIMIT = 1 << 20
 };
 
@@ -44,7 +45,7 @@ static bool is_crowded(size_t count, size_t capacity)
 static void number_grow(struct number_map *map)
 {
     const struct number_map old = *map;
-    map->capacity = MAX(old.capacity * 2, 16);
+    map->capacity = MAX(old.capacity * 2, FIRST_CAPACITY);
     map->entries = alloc_zeroed(map->capacity, sizeof *map->entries);
     for (size_t i = 0; i < old.capacity; i++)
         if (old.entries[i].used)
@@ -83,7 +84,7 @@ static void bytes_grow(struct bytes_map *map)
 {
     struct bytes_entry *old = map->entries;
     const size_t old_capacity = map->capacity;
-    map->capacity = MAX(old_capacity * 2, 16);
+    map->capacity = MAX(old_capacity * 2, FIRST_CAPACITY);
     map->entries = alloc_zeroed(map->capacity, sizeof *map->entries);
     for (size_t i = 0; i < old_capacity; i++)
         if (old[i].key)

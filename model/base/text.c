@@ -5,7 +5,7 @@
 void text_add_bytes(struct text *text, const void *bytes, size_t size)
 {
     if (!text->bytes || text->length + size >= text->capacity) {
-        text->capacity = MAX(text->capacity * 2, text->length + size + 32);
+        text->capacity = MAX(text->capacity * 2, text->length + size + 96);
         text->bytes = alloc_resize(text->bytes, text->capacity, 1);
     }
     if (size)
@@ -106,7 +106,9 @@ bool string_equal(const char *a, const char *b)
 
 bool string_starts_with(const char *string, const char *prefix)
 {
-    return string && strncmp(string, prefix, strlen(prefix)) == 0;
+    /* Nearly all differ at once, which takes no call to tell. */
+    return string && (*string == *prefix || !*prefix) &&
+           strncmp(string, prefix, strlen(prefix)) == 0;
 }
 
 bool string_ends_with(const char *string, const char *suffix)
@@ -115,7 +117,7 @@ bool string_ends_with(const char *string, const char *suffix)
         return false;
     const size_t length = strlen(string);
     const size_t suffix_length = strlen(suffix);
-    return length >= suffix_length && strcmp(string + length - suffix_length, suffix) == 0;
+    return length >= suffix_length && string_starts_with(string + length - suffix_length, suffix);
 }
 
 bool string_contains(const char *string, const char *part)

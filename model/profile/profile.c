@@ -55,6 +55,8 @@ void profile_free(struct profile *profile)
     bytes_map_free(&profile->strings);
     bytes_map_free(&profile->index.rows);
     number_map_free(&profile->index.stacks);
+    bytes_map_free(&profile->index.plain_name_rows);
+    VEC_FREE(&profile->index.plain_names);
     free(profile->index.recent_lists);
     free(profile);
 }

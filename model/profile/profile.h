@@ -400,9 +400,11 @@ struct origin {
 struct builder_index {
     struct bytes_map rows;
     struct number_map stacks;
-    uint32_t *recent_lists; /* of launches' values: where each starts, by its hash */
-    uint32_t first_value;   /* of the last run */
-    uint32_t late_names;    /* that the demangler gave up on, for the time that they took */
+    uint32_t *recent_lists;           /* of launches' values: where each starts, by its hash */
+    uint32_t first_value;             /* of the last run */
+    struct bytes_map plain_name_rows; /* by mangled name, counted from 1 */
+    string_list plain_names;
+    uint32_t late_names; /* that the demangler gave up on, for the time that they took */
 };
 
 struct profile {

@@ -2,7 +2,6 @@
 
 #include "model/base/errand.h"
 #include "model/query/cache.h"
-#include "model/query/table.h"
 #include "model/query/totals.h"
 
 enum {
@@ -264,6 +263,25 @@ void presums_free(struct presums *presums)
     VEC_FREE(&presums->paths.ends);
 }
 
+static uint32_t count_ranks(const struct profile *profile)
+{
+    bool *has_cost = alloc_zeroed(profile->runs.count, sizeof *has_cost);
+    const struct presums *presums = &profile->cache->presums;
+    const struct track *tracks = profile->tracks.at;
+    for (uint32_t i = 0; i < presums->launches.count; i++)
+        has_cost[tracks[profile->launches.at[presums->launches.at[i].first].track].run] = true;
+    for (uint32_t i = 1; !presums->launches.count && i < profile->launches.count; i++)
+        has_cost[tracks[profile->launches.at[i].track].run] = true;
+    const struct sample_range rows = presum_rows(profile, PRESUM_BY_TRACK);
+    for (uint32_t i = 0; i < rows.count; i++)
+        has_cost[tracks[rows.at[i].track].run] |= !rows.at[i].launch;
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < profile->runs.count; i++)
+        count += has_cost[i];
+    free(has_cost);
+    return count;
+}
+
 void presums_build(struct profile *profile)
 {
     struct presums *presums = &cache_of(profile)->presums;
@@ -289,7 +307,7 @@ void presums_build(struct profile *profile)
     close_summer(&by_code);
     close_summer(&by_track);
     if (profile->runs.count > 2)
-        presums->rank_count = table_count_ranks(profile, &(struct scope){0});
+        presums->rank_count = count_ranks(profile);
 }
 
 void presums_rebuild_by_code(struct profile *profile)

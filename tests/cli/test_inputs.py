@@ -94,6 +94,17 @@ class Folders(unittest.TestCase):
         link.symlink_to(folder)
         self.assertRegex(screen(folder / "7_kernel_trace.csv", link / "7_kernel_trace.csv", size="400x40"), "the same file as")
 
+    def test_a_file_counts_once_through_a_link_to_it(self):
+        folder = folder_of({"rank0.json": TRACE})
+        (folder / "rank1.json").symlink_to("rank0.json")
+        self.assertEqual(ranks(folder), 1)
+
+    def test_files_that_are_named_as_ranks_may_differ_in_format(self):
+        contents = [TRACE, EXPORT.read_bytes()]
+        for first, second in contents, contents[::-1]:
+            folder = folder_of({"a1": first, "a2": second})
+            self.assertEqual((ranks(folder), skipped(folder)), (2, (None, "")))
+
     def test_a_link_that_leads_nowhere(self):
         for name, severity in ("rank1.json", "warning"), ("data", "note"):
             folder = folder_of({"rank0.json": TRACE})

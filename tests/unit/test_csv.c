@@ -6,6 +6,7 @@
 #include <cmocka.h>
 
 #include "data/io/csv.h"
+#include "data/io/number.h"
 #include "model/base/text.h"
 
 static const char *const needed[] = {"Task|Kernel_Name", "Value", NULL};
@@ -89,6 +90,24 @@ static void damage_is_reported(void **state)
     expect("Task,Other\n", false, "t.csv: no header row has the columns Task, Value.");
 }
 
+static void figures_of_any_length_round_as_strtod_does(void **state)
+{
+    (void)state;
+    uint64_t seed = 1;
+    for (int i = 0; i < 20000; i++) {
+        char text[24] = "";
+        const int length = 2 + i % 19;
+        for (int k = 0; k < length; k++) {
+            seed = seed * 6364136223846793005U + 1442695040888963407U;
+            text[k] = (char)('0' + (seed >> 33) % 10);
+        }
+        text[i / 19 % length] = '.';
+        double value = 0;
+        assert_int_equal(number_parse(text, '.', &value), NUMBER_OK);
+        assert_true(value == strtod(text, NULL));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -96,6 +115,7 @@ int main(void)
         cmocka_unit_test(plain_rows_mix_with_others),
         cmocka_unit_test(other_cells_settle_the_decimal_mark),
         cmocka_unit_test(whole_numbers_are_exact_or_refused),
+        cmocka_unit_test(figures_of_any_length_round_as_strtod_does),
         cmocka_unit_test(damage_is_reported),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -237,7 +237,6 @@ void capture_close(struct capture *capture)
                                        &gpu->ids,
                                        &gpu->streams,
                                        &gpu->ordinals,
-                                       &gpu->kernels,
                                        &host->known_calls,
                                        &host->pages,
                                        &host->mpi_domains,

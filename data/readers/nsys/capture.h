@@ -142,7 +142,6 @@ struct capture_gpu {
     struct number_map ids;      /* from a process and its CUDA ordinal to the GPU's id, plus 1 */
     struct number_map streams;  /* from a process and a stream to its last track */
     struct number_map ordinals; /* by that track */
-    struct number_map kernels;  /* from the address of a recorded name to its task */
     struct bytes_map sizes;     /* gives an index in `strings` */
     VEC(struct command_event) commands;
     VEC(struct launch_origin) origins; /* by launch */

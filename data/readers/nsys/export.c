@@ -30,7 +30,10 @@ static const char *list_columns(struct export_file *file, const struct table_que
         const bool is_there = database_has_column(file->database, query->table, column);
         if (!is_there && i < query->required)
             missing = profile_printf(file->profile, "no column %s", column);
-        text_printf(list, is_there ? "%s[%s]" : "%sNULL", i ? ", " : "", column);
+        text_add(list, i ? "," : "");
+        text_add(list, is_there ? "[" : "");
+        text_add(list, is_there ? column : "NULL");
+        text_add(list, is_there ? "]" : "");
     }
     free(columns);
     return missing;

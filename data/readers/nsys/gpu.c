@@ -54,7 +54,8 @@ static struct launch *add_launch(struct capture *capture, const struct gpu_event
 static uint32_t kernel_task(struct capture *capture, const char *mangled, const char *shown)
 {
     struct profile *profile = capture->profile;
-    uint32_t *task = number_map_slot(&capture->gpu.kernels, (uintptr_t)string_or(mangled, shown));
+    uint32_t *task =
+        number_map_slot(&capture->load->kernel_tasks, (uintptr_t)string_or(mangled, shown));
     if (*task)
         return *task;
     const char *name = mangled ? nvidia_function_name(profile, mangled) : NULL;

@@ -17,6 +17,15 @@ enum {
     DISPATCHES_AT_A_TIME = 1 << 16,
 };
 
+/* The tracks of a piece of work, which the next mostly shares. */
+struct lanes {
+    const char *agent;
+    int64_t queue_id;
+    uint64_t thread_id;
+    uint32_t queue;
+    uint32_t thread;
+};
+
 struct emitter {
     struct recording *recording;
     struct profile *profile;
@@ -26,6 +35,7 @@ struct emitter {
     uint32_t untimed;
     uint32_t unnamed_kernel;
     value_list values;
+    struct lanes last;
 };
 
 uint32_t emit_kernel(struct recording *recording, const char *name, uint32_t module)
@@ -85,13 +95,18 @@ static void emit_calls(struct emitter *emitter)
 
 static struct launch launch_of(struct emitter *emitter, const struct work *work, struct track queue)
 {
-    queue.run = emitter->recording->run;
-    queue.kind = TRACK_QUEUE;
-    queue.parent = emit_device(emitter->recording, work->agent);
-    return (struct launch){
-        .track = profile_track(emitter->profile, &queue),
-        .thread = work->thread || emitter->recording->pid ? thread_track(emitter, work->thread) : 0,
-    };
+    struct lanes *last = &emitter->last;
+    if (!last->queue || last->agent != work->agent || last->queue_id != queue.id ||
+        last->thread_id != work->thread) {
+        queue.run = emitter->recording->run;
+        queue.kind = TRACK_QUEUE;
+        queue.parent = emit_device(emitter->recording, work->agent);
+        *last = (struct lanes){work->agent, queue.id, work->thread,
+                               profile_track(emitter->profile, &queue)};
+        last->thread =
+            work->thread || emitter->recording->pid ? thread_track(emitter, work->thread) : 0;
+    }
+    return (struct launch){.track = last->queue, .thread = last->thread};
 }
 
 static void time_launch(struct emitter *emitter, struct launch *launch, uint64_t correlation,

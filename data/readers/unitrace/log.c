@@ -19,9 +19,9 @@ static bool has_at(const struct log_line *line, size_t offset, const char *text)
 
 const char *log_find(const struct log_line *line, const char *text)
 {
-    const int first = tolower((unsigned char)*text);
+    const int letter_case = 'a' - 'A';
     for (size_t i = 0; i < line->length; i++)
-        if (tolower((unsigned char)line->at[i]) == first && has_at(line, i, text))
+        if (!((line->at[i] ^ *text) & ~letter_case) && has_at(line, i, text))
             return line->at + i;
     return NULL;
 }
@@ -57,7 +57,9 @@ static bool may_be_header(const struct log_line *line, size_t start)
     for (size_t i = 0; i < COUNT_OF(first_cells); i++)
         if (is_cell_at(line, start, first_cells[i]))
             return true;
-    for (size_t i = 0; i < COUNT_OF(units); i++)
+    const bool has_bracket =
+        memchr(line->at, '[', line->length) || memchr(line->at, '(', line->length);
+    for (size_t i = 0; has_bracket && i < COUNT_OF(units); i++)
         if (memmem(line->at, line->length, units[i], strlen(units[i])))
             return true;
     return false;
@@ -85,8 +87,8 @@ static enum log_line_kind header_kind(const struct log_line *line)
         {"Kernel", {"[Events]", "[Events]"}, LOG_FOREIGN_HEADER},
     };
     for (size_t i = 0; i < COUNT_OF(headers); i++)
-        if (has_cell(line, headers[i].cell) && log_find(line, headers[i].mentions[0]) &&
-            log_find(line, headers[i].mentions[1]))
+        if (log_find(line, headers[i].mentions[0]) && log_find(line, headers[i].mentions[1]) &&
+            has_cell(line, headers[i].cell))
             return headers[i].kind;
     return LOG_OTHER;
 }

@@ -47,7 +47,7 @@ static bool is_same_folder(const char *a, const char *b)
 {
     struct stat first;
     struct stat second;
-    return a && b && stat(a, &first) == 0 && stat(b, &second) == 0 &&
+    return a && b && stat(b, &second) == 0 && stat(a, &first) == 0 &&
            first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 

@@ -9,7 +9,10 @@ const struct input *vtune_open_file(struct vtune_result *result, const char *fol
 {
     const struct input parent = {
         .path = folder, .is_directory = true, .holdings = &result->load->holdings};
-    return input_open_near(&parent, relative);
+    const struct input *file = input_open_near(&parent, relative);
+    if (file)
+        VEC_PUSH(&result->files, file);
+    return file;
 }
 
 void vtune_keep_setting(struct vtune_result *result, const char *key, const char *value)
@@ -162,6 +165,10 @@ void vtune_result_free(struct vtune_result *result)
         sqlite3_finalize(result->statements.at[i]);
     VEC_FREE(&result->statements);
     database_close(result->database);
+    /* Thousands of ranks would exceed the kernel's limit on mappings. */
+    for (uint32_t i = 0; i < result->files.count; i++)
+        input_drop_data(result->files.at[i]);
+    VEC_FREE(&result->files);
     bytes_map_free(&result->setting_rows);
     VEC_FREE(&result->settings);
     VEC_FREE(&result->warnings);

@@ -47,6 +47,7 @@ struct vtune_result {
 
     sqlite3 *database;
     VEC(sqlite3_stmt *) statements;
+    VEC(const struct input *) files;
     uint64_t rows_read;
     bool is_finalized;
     struct tick_range elapsed;

@@ -16,13 +16,18 @@ struct vtune_tracks {
 
 void vtune_tracks_open(struct vtune_result *result)
 {
-    static const char band_tiles[] = "FROM dd_band b JOIN dd_gpu_node n ON n.rowid = b.dd_gpu_node";
     struct vtune_tracks *tracks = arena_alloc(&result->arena, sizeof *tracks);
     result->tracks = tracks;
     tracks->thread =
         vtune_query(result, "SELECT t.thread_id, t.name, p.rowid, p.pid, p.name FROM dd_thread t"
                             " LEFT JOIN dd_process p ON p.rowid = t.process WHERE t.rowid = ?");
     tracks->band_thread = vtune_query(result, "SELECT dd_thread FROM dd_band WHERE rowid = ?");
+}
+
+static void open_devices(struct vtune_result *result)
+{
+    static const char band_tiles[] = "FROM dd_band b JOIN dd_gpu_node n ON n.rowid = b.dd_gpu_node";
+    struct vtune_tracks *tracks = result->tracks;
     tracks->band_tile = vtune_query(result, "SELECT n.tile %s WHERE b.rowid = ?", band_tiles);
     tracks->tile =
         vtune_query(result, "SELECT a.device_name, t.id, (SELECT count(*) FROM dd_gpu_tile"
@@ -102,6 +107,8 @@ static uint32_t add_device(struct vtune_result *result, int64_t tile)
 uint32_t vtune_band_device(struct vtune_result *result, int64_t band)
 {
     struct vtune_tracks *tracks = result->tracks;
+    if (!tracks->band_devices.count)
+        open_devices(result);
     uint32_t *track = number_map_slot(&tracks->band_devices, (uint64_t)band);
     if (!*track)
         *track = add_device(result, vtune_find(result, tracks->band_tile, band)
