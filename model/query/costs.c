@@ -33,6 +33,7 @@ struct stream {
     void *context;
     bool by_code;
     struct sample_range samples;
+    const index_list *launches; /* NULL for all */
     double *launch_weights;
     double *launch_counts; /* by task, if costs are per launch */
     uint32_t *usual_steps; /* by run, if costs are per step */
@@ -71,20 +72,11 @@ bool profile_has_untimed_cost(const struct profile *profile)
     return false;
 }
 
-static bool is_in_range(const struct stream *stream, uint32_t track, bool is_timed, int64_t time)
-{
-    const struct time_range *range = &stream->scope->range;
-    if (!range->is_set)
-        return true;
-    const struct profile *profile = stream->profile;
-    const int64_t since_start = time - profile->runs.at[profile->tracks.at[track].run].start;
-    return is_timed && since_start >= range->from && since_start < range->to;
-}
-
 static bool takes_launch(const struct stream *stream, uint32_t index)
 {
     const struct launch *launch = &stream->profile->launches.at[index];
-    return is_in_range(stream, launch->track, launch->is_timed, launch->start);
+    return time_range_takes(stream->profile, &stream->scope->range, launch->track, launch->is_timed,
+                            launch->start);
 }
 
 static bool takes_sample(const struct stream *stream, const struct sample *sample)
@@ -92,7 +84,8 @@ static bool takes_sample(const struct stream *stream, const struct sample *sampl
     if (sample_is_lent(stream->profile, sample))
         return true;
     return sample->launch ? takes_launch(stream, sample->launch)
-                          : is_in_range(stream, sample->track, sample->is_timed, sample->time);
+                          : time_range_takes(stream->profile, &stream->scope->range, sample->track,
+                                             sample->is_timed, sample->time);
 }
 
 uint32_t cost_step(const struct profile *profile, const struct cost *cost)
@@ -292,11 +285,32 @@ static bool *sift_launch_sums(const struct stream *stream, const struct presums 
     return passes;
 }
 
+/* The one that the filters ask for, unless the others could give their time to its samples. */
+static uint32_t sole_launch(const struct stream *stream)
+{
+    const struct profile *profile = stream->profile;
+    for (uint32_t i = 0; i < stream->scope->filter_count; i++) {
+        const struct filter *filter = &stream->scope->filters[i];
+        if (filter->key == BY_LAUNCH && filter->match == MATCH_ID && !filter->is_negated &&
+            filter->id < profile->launches.count && !stream->pools.count &&
+            profile->joins.count <= 1)
+            return (uint32_t)filter->id;
+    }
+    return 0;
+}
+
 static void stream_launches(struct stream *stream)
 {
     const struct profile *profile = stream->profile;
     const struct presums *presums =
         profile->cache ? &profile->cache->presums : &(struct presums){0};
+    uint32_t sole = sole_launch(stream);
+    const index_list *chosen = sole ? &(index_list){&sole, 1} : stream->launches;
+    for (uint32_t i = 0; chosen && i < chosen->count; i++)
+        if (takes_launch(stream, chosen->at[i]))
+            stream_launch(stream, chosen->at[i], NULL);
+    if (chosen)
+        return;
     if (stream->sums_launches && presums->launches.count) {
         for (uint32_t i = 0; i < presums->launches.count &&
                              pace_goes_on(profile, "Adding up", i, presums->launches.count);
@@ -497,6 +511,30 @@ static void stream_costs(struct stream stream)
     free(stream.loans);
     VEC_FREE(&stream.borrowers);
     bytes_map_free(&stream.borrower_rows);
+}
+
+void costs_each_in(const struct profile *profile, const struct scope *scope,
+                   const index_list *launches, cost_visitor *visit, void *context)
+{
+    const struct sample_range rows = presum_rows(profile, PRESUM_BY_TRACK);
+    VEC(struct sample) own = {0};
+    for (uint32_t i = 0; i < rows.count; i++) {
+        const uint32_t launch = rows.at[i].launch;
+        const uint32_t place =
+            launch ? BISECT(k, launches->count, launches->at[k] < launch) : launches->count;
+        if (place < launches->count && launches->at[place] == launch)
+            VEC_PUSH(&own, rows.at[i]);
+    }
+    stream_costs((struct stream){profile,
+                                 scope,
+                                 visit,
+                                 context,
+                                 false,
+                                 {own.at, own.count},
+                                 launches,
+                                 .grouping = &no_grouping,
+                                 .sees_callers = true});
+    VEC_FREE(&own);
 }
 
 void costs_each_of(const struct profile *profile, const struct scope *scope, bool by_code,

@@ -43,6 +43,18 @@ void costs_each_of(const struct profile *profile, const struct scope *scope, boo
  * of code, they also have the same location and gaps. */
 void costs_each_summed(const struct profile *profile, const struct scope *scope,
                        const struct grouping *grouping, cost_visitor *visit, void *context);
+/* The costs of these launches alone, which are in order, and of their samples. */
+void costs_each_in(const struct profile *profile, const struct scope *scope,
+                   const index_list *launches, cost_visitor *visit, void *context);
+
+static inline bool time_range_takes(const struct profile *profile, const struct time_range *range,
+                                    uint32_t track, bool is_timed, int64_t time)
+{
+    if (!range->is_set)
+        return true;
+    const int64_t since_start = time - profile->runs.at[profile->tracks.at[track].run].start;
+    return is_timed && since_start >= range->from && since_start < range->to;
+}
 
 /* Unfiltered, and without a share of its kernel's time. */
 struct cost sample_cost(const struct profile *profile, const struct scope *scope,

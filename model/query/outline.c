@@ -3,6 +3,7 @@
 #include "model/compare/pairing.h"
 #include "model/query/cache.h"
 #include "model/query/calls.h"
+#include "model/query/longest.h"
 #include "model/query/pace.h"
 
 bool node_has_cost(const struct node *node, enum side side)
@@ -245,6 +246,8 @@ static struct table *query_children(struct outline *outline, const struct node *
         presum_compare_stacks(outline->pair->profiles[side]);
         return table_of_callers(node->parent->branch->tables[side], node->rows[side], &query.scope);
     }
+    if (outline->may_abridge && !node->parent)
+        return table_of_longest(outline->pair->profiles[side], &query.scope);
     struct table *table = table_query(outline->pair->profiles[side], &query);
     if (outline->has_totals && !node->parent && side == AFTER)
         table_add_totals(outline->pair->profiles[side], table);
@@ -396,7 +399,8 @@ static struct outline *borrow(struct outline request)
     struct profile *profile = request.pair->profiles[AFTER];
     if (!request.grouping.count)
         request.grouping = grouping_default(profile);
-    uint32_t details[GROUP_KEY_COUNT + 3] = {request.kind, profile->primary, request.has_totals};
+    uint32_t details[GROUP_KEY_COUNT + 3] = {request.kind, profile->primary,
+                                             request.has_totals + 2U * request.may_abridge};
     for (uint32_t i = 0; i < request.grouping.count; i++)
         details[i + 3] = request.grouping.keys[i] + 1;
     return cache_borrow(profile, &outlines, &request.scope, details, sizeof details, &request);
@@ -412,6 +416,19 @@ struct outline *outline_borrow_with_totals(struct profile_pair *pair, const stru
                                            const struct grouping *grouping)
 {
     return borrow((struct outline){pair, OUTLINE_BOTTOM_UP, *scope, *grouping, true});
+}
+
+struct outline *outline_borrow_abridged(struct profile_pair *pair, const struct scope *scope,
+                                        const struct grouping *grouping)
+{
+    return borrow(
+        (struct outline){pair, OUTLINE_BOTTOM_UP, *scope, *grouping,
+                         .may_abridge = grouping->keys[0] == BY_LAUNCH && !pair_compares(pair)});
+}
+
+uint32_t outline_left_out(const struct outline *outline)
+{
+    return outline->root.branch->tables[AFTER]->left_out;
 }
 
 void outline_give_back(const struct outline *outline)

@@ -55,6 +55,7 @@ struct outline {
     struct scope scope;
     struct grouping grouping;
     bool has_totals;
+    bool may_abridge; /* its first level, with table_of_longest */
     struct order order;
     struct node root;
     struct call_tree *trees[SIDE_COUNT];
@@ -70,6 +71,12 @@ void outline_free(struct outline *outline);
  * outlive the pair. */
 struct outline *outline_borrow(struct profile_pair *pair, enum outline_kind kind,
                                const struct scope *scope, const struct grouping *grouping);
+/* A Bottom-up outline whose first level may leave launches out. It holds only in its first order.
+ */
+struct outline *outline_borrow_abridged(struct profile_pair *pair, const struct scope *scope,
+                                        const struct grouping *grouping);
+/* How many it leaves out. */
+uint32_t outline_left_out(const struct outline *outline);
 /* These two give the first level's rows their `total`, and add those that have no self cost. */
 struct outline *outline_new_with_totals(struct profile_pair *pair, const struct scope *scope,
                                         const struct grouping *grouping);

@@ -217,6 +217,7 @@ static void add_launch(struct profile *profile, struct launch_sum *sum, uint32_t
     }
     totals_add(profile, sum->totals, profile->launches.at[launch].values, 1);
     sum->count++;
+    sum->longest = MAX(sum->longest, profile->launches.at[launch].duration);
 }
 
 static void sum_launches(struct profile *profile)
@@ -238,7 +239,7 @@ static void sum_launches(struct profile *profile)
         if (*row)
             add_launch(profile, &presums->launches.at[*row - 1], i);
         else
-            *row = VEC_PUSH(&presums->launches, (struct launch_sum){i, 1}) + 1;
+            *row = VEC_PUSH(&presums->launches, (struct launch_sum){i, 1, launch->duration}) + 1;
         VEC_PUSH(&presums->launch_row_of, *row - 1);
     }
     if (presums->launches.count > count / 2) {

@@ -24,7 +24,8 @@ enum {
 struct launch_sum {
     uint32_t first;
     uint32_t count;
-    double *totals; /* NULL if it is alone */
+    int64_t longest; /* of their durations */
+    double *totals;  /* NULL if it is alone */
 };
 
 struct sample_range {

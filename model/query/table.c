@@ -241,6 +241,19 @@ struct table *table_query(const struct profile *profile, const struct query *que
     return finish_table(&grouper);
 }
 
+struct table *table_of_launches(const struct profile *profile, const struct scope *scope,
+                                const index_list *launches)
+{
+    struct table *table = alloc_zeroed(1, sizeof *table);
+    *table = (struct table){profile, {*scope, {{BY_LAUNCH}, 1}}};
+    costs_each_in(profile, scope, launches, group_cost, &(struct grouper){table});
+    struct table *whole = table_by(profile, scope, BY_DEVICE);
+    table->sum = totals_new(&table->arena, profile);
+    totals_merge(profile, table->sum, whole->sum);
+    table_free(whole);
+    return table;
+}
+
 struct gathering {
     struct table *table;
     struct number_map rows;

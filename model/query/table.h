@@ -63,6 +63,7 @@ struct table {
     bool is_estimated; /* see query_estimates_time */
     bool has_stacks;
     bool has_calls;           /* after table_add_totals: some frame has a caller */
+    uint32_t left_out;        /* launches that are in `sum`, but have no row */
     uint32_t rank_count;      /* in scope; 0 unless rows have a spread over them */
     uint32_t thread_count;    /* the same for threads */
     struct climber *climbers; /* shared by all tables of one function's callers */
@@ -74,6 +75,9 @@ struct table {
 struct table *table_query(const struct profile *profile, const struct query *query);
 struct table *table_by(const struct profile *profile, const struct scope *scope,
                        enum group_key key);
+/* Rows for these launches alone, which are in order. Its sum is that of the whole scope. */
+struct table *table_of_launches(const struct profile *profile, const struct scope *scope,
+                                const index_list *launches);
 /* The callers of a row's function. `scope` takes just that row's costs, and serves only if the row
  * is no caller itself. Ask once for each row; `table` must outlive the result. */
 struct table *table_of_callers(const struct table *table, const struct row *row,

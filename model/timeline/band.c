@@ -61,14 +61,7 @@ void band_reserve(struct band *band, uint32_t count)
 void band_add_post(struct band *band, int64_t start)
 {
     VEC_RESERVE(&band->firsts, BAND_STRIDE);
-    VEC_PUSH(&band->posts, (struct band_post){start, band->total});
-}
-
-void band_fill_lasts(struct band *band)
-{
-    VEC_RESERVE(&band->lasts, band->firsts.capacity - band->lasts.count);
-    for (; band->lasts.count < band->firsts.count; band->lasts.count++)
-        band->lasts.at[band->lasts.count] = band->firsts.at[band->lasts.count];
+    VEC_PUSH(&band->posts, (struct band_post){start, band->total, band->lasts.count});
 }
 
 void band_free(struct band *band)
@@ -82,8 +75,12 @@ void band_free(struct band *band)
 struct mark band_mark(const struct band *band, uint32_t index)
 {
     struct mark mark = row_mark(band, band->firsts.at[index]);
-    if (index < band->lasts.count && band->lasts.at[index] != mark.row)
-        mark.end = row_mark(band, band->lasts.at[index]).end;
+    const struct band_post *post = &band->posts.at[index / BAND_STRIDE];
+    const uint32_t own = 1U << index % BAND_STRIDE;
+    if (post->have_lasts & own) {
+        const uint32_t earlier = (uint32_t)__builtin_popcount(post->have_lasts & (own - 1));
+        mark.end = row_mark(band, band->lasts.at[post->first_last + earlier]).end;
+    }
     return mark;
 }
 

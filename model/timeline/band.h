@@ -33,15 +33,17 @@ enum mark_source {
 struct band_post {
     int64_t start;
     int64_t before;
+    uint32_t first_last; /* in `lasts`, for the stretches up to the next post */
+    uint32_t have_lasts; /* a bit for each of those */
 };
 
 /* Start with the first three set. */
 struct band {
     const struct placing *placing;
     enum mark_source source;
-    int64_t sample_width; /* for samples that have no length of their own */
-    index_list firsts;    /* the row that starts each stretch */
-    index_list lasts;     /* and the one that ends it; may stop after the last that is another */
+    int64_t sample_width;        /* for samples that have no length of their own */
+    index_list firsts;           /* the row that starts each stretch */
+    index_list lasts;            /* and the one that ends it, where that is another */
     VEC(struct band_post) posts; /* of every BAND_STRIDE-th stretch */
     int64_t end;                 /* of the last */
     int64_t total;
@@ -84,8 +86,6 @@ void band_sort_rows(const struct band *band, index_list *rows);
 void band_reserve(struct band *band, uint32_t count);
 /* Also makes room for the stretches up to the next post. */
 void band_add_post(struct band *band, int64_t start);
-/* Gives every stretch a place in `lasts`. */
-void band_fill_lasts(struct band *band);
 
 /* `mark` must not start before the last one ends. */
 static inline void band_append(struct band *band, struct mark mark)
@@ -103,8 +103,11 @@ static inline void band_cover(struct band *band, struct mark mark)
     if (!band->firsts.count || mark.start > band->end) {
         band_append(band, mark);
     } else if (mark.end > band->end) {
-        if (band->lasts.count < band->firsts.count)
-            band_fill_lasts(band);
+        struct band_post *post = &band->posts.at[band->posts.count - 1];
+        const uint32_t own = 1U << (band->firsts.count - 1) % BAND_STRIDE;
+        VEC_RESERVE(&band->lasts, band->firsts.capacity - band->lasts.count);
+        band->lasts.count += !(post->have_lasts & own);
+        post->have_lasts |= own;
         band->lasts.at[band->lasts.count - 1] = mark.row;
         band->total += mark.end - band->end;
         band->end = mark.end;

@@ -4,8 +4,8 @@
 #ifndef HOTPANE_MODEL_TIMELINE_TIMELINE_H
 #define HOTPANE_MODEL_TIMELINE_TIMELINE_H
 
-#include "model/query/filter.h"
 #include "model/timeline/band.h"
+#include "model/timeline/timeline_filter.h"
 
 enum {
     LANE_LEVEL_LIMIT = 48, /* what overlaps more deeply is only in the lane's cover */
@@ -79,9 +79,9 @@ struct timeline {
     int64_t length;     /* at least 1 */
     /* Some run has no start times, so its launches are laid end to end. */
     bool is_sequence;
-    uint32_t undrawn_count;   /* launches with no place in time */
-    const bool *keeps_launch; /* NULL if there are no filters */
-    uint32_t *lane_rows;      /* by track and kind, counted from 1 */
+    uint32_t undrawn_count; /* launches with no place in time */
+    struct kept_launches kept;
+    uint32_t *lane_rows; /* by track and kind, counted from 1 */
     /* By run, devices before threads. Only timeline_lane gives the marks of spans. */
     VEC(struct lane) lanes;
     struct layout *layout; /* what is still to be laid out */
@@ -100,7 +100,7 @@ void timeline_free(struct timeline *timeline);
 /* Below 0 if it is not on the timeline. */
 static inline int64_t timeline_start(const struct timeline *timeline, uint32_t launch)
 {
-    const bool is_kept = !timeline->keeps_launch || timeline->keeps_launch[launch];
+    const bool is_kept = launch_is_kept(timeline->kept, launch);
     return is_kept && !timeline->is_unfinished ? placing_launch_start(&timeline->placing, launch)
                                                : -1;
 }

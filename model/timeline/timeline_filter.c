@@ -10,6 +10,7 @@ struct keeper {
     const struct profile *profile;
     struct sieve *sieve;
     struct kept_rows rows;
+    uint32_t answer_count;
     bool *leads;               /* by span: to a launch that is kept */
     struct number_map tasks;   /* by task and run, for samples that name no launch */
     struct number_map joins;   /* by join and host stack, for lent samples */
@@ -33,7 +34,10 @@ static void keep_cost(void *context, const struct cost *cost)
 {
     struct keeper *keeper = context;
     const struct profile *profile = keeper->profile;
-    keeper->rows.launches[cost->launch] = true;
+    const struct kept_launches launches = keeper->rows.launches;
+    if (cost->launch)
+        launches.answers[launches.answer_of ? launches.answer_of[cost->launch] : cost->launch] =
+            true;
     if (cost->sample && !keeper->rows.is_by_sums)
         keeper->rows.samples[cost->sample - profile->samples.at] = true;
     else if (cost->sample && !cost->task)
@@ -56,30 +60,17 @@ static bool keeps_through_samples(struct keeper *keeper, uint32_t index)
             sieve_admits(keeper->sieve, launch->track, index));
 }
 
-static void spread_over_sums(const struct profile *profile, bool *kept)
-{
-    const struct launch_likes likes = cache_launch_likes(profile);
-    const uint32_t sum_count = profile->cache->presums.launches.count;
-    bool *by_sum = alloc_zeroed(sum_count, sizeof *by_sum);
-    for (uint32_t i = 0; i < sum_count; i++)
-        by_sum[i] = kept[likes.sums[i].first];
-    for (uint32_t i = 1, count = profile->launches.count; i < count; i++)
-        kept[i] = by_sum[likes.rows[i]];
-    free(by_sum);
-}
-
 static void keep_launches(struct keeper *keeper)
 {
     const struct profile *profile = keeper->profile;
-    bool *kept = keeper->rows.launches;
+    const struct kept_launches kept = keeper->rows.launches;
     const bool has_lenders = keeper->tasks.count || keeper->joins.count;
-    const uint32_t count = profile->launches.count;
-    if (keeper->rows.is_by_sums && cache_launch_likes(profile).rows)
-        spread_over_sums(profile, kept);
-    for (uint32_t i = 1; has_lenders && i < count; i++)
-        kept[i] = kept[i] || keeps_through_samples(keeper, i);
-    for (uint32_t i = 1; profile->spans.count > 1 && i < count; i++)
-        if (kept[i])
+    const struct launch_sum *sums = cache_launch_likes(profile).sums;
+    for (uint32_t i = kept.answer_of ? 0 : 1; has_lenders && i < keeper->answer_count; i++)
+        kept.answers[i] =
+            kept.answers[i] || keeps_through_samples(keeper, kept.answer_of ? sums[i].first : i);
+    for (uint32_t i = 1; profile->spans.count > 1 && i < profile->launches.count; i++)
+        if (launch_is_kept(kept, i))
             keeper->leads[profile->launches.at[i].call] = true;
 }
 
@@ -119,12 +110,17 @@ struct kept_rows kept_rows_find(struct sieve *sieve)
     const struct scope *scope = sieve->scope;
     if (!scope->filter_count)
         return (struct kept_rows){0};
+    const bool is_by_sums = !scope_needs_times(scope) && !scope_filters_by(scope, BY_LAUNCH);
+    const uint32_t *sum_of = is_by_sums ? cache_launch_likes(profile).rows : NULL;
+    const uint32_t count =
+        sum_of ? profile->cache->presums.launches.count : profile->launches.count;
     struct keeper keeper = {profile,
                             sieve,
-                            {alloc_zeroed(profile->launches.count, sizeof(bool)),
+                            {{alloc_zeroed(count, sizeof(bool)), sum_of},
                              alloc_zeroed(profile->spans.count, sizeof(bool)),
                              alloc_zeroed(profile->samples.count, sizeof(bool)),
-                             !scope_needs_times(scope) && !scope_filters_by(scope, BY_LAUNCH)},
+                             is_by_sums},
+                            count,
                             alloc_zeroed(profile->spans.count, sizeof(bool))};
     if (keeper.rows.is_by_sums)
         costs_each_by(profile, scope, false, &(struct grouping){0}, keep_cost, &keeper);

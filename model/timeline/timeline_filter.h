@@ -4,9 +4,20 @@
 
 #include "model/query/filter.h"
 
+/* All zeroes keeps all. */
+struct kept_launches {
+    bool *answers;
+    const uint32_t *answer_of; /* by launch: its pre-sum; NULL if each has its own */
+};
+
+static inline bool launch_is_kept(struct kept_launches kept, uint32_t launch)
+{
+    return !kept.answers || kept.answers[kept.answer_of ? kept.answer_of[launch] : launch];
+}
+
 /* By row. All are NULL if there are no filters. */
 struct kept_rows {
-    bool *launches;
+    struct kept_launches launches;
     bool *spans;
     bool *samples;   /* it says nothing of those of GPU code */
     bool is_by_sums; /* no filter tells the launches or samples of one pre-sum apart */

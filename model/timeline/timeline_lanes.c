@@ -5,11 +5,11 @@
 #include "model/query/pace.h"
 #include "model/timeline/activity.h"
 #include "model/timeline/lane_draft.h"
-#include "model/timeline/timeline_filter.h"
 
 enum {
-    LOOK_AHEAD = 32,
+    LOOK_AHEAD = 48,
     BLOCK = 4096, /* rows that are picked at a time */
+    BEYOND = 256,
     /* So many spans take some 5 ms. More are laid out at once, where Esc can cancel it. */
     LATE_SPAN_LIMIT = 1 << 18,
 };
@@ -63,18 +63,18 @@ static int64_t length_with(int64_t length, struct mark mark)
     return MAX(length, MAX(mark.end, mark.start + 1));
 }
 
-/* Lists the kept rows of a block, and pads the list for those who look ahead. */
-static uint32_t pick_rows(const bool *kept, uint32_t first, uint32_t end,
-                          uint32_t rows[BLOCK + LOOK_AHEAD])
+/* Counts the kept rows of a block. The list goes on, for those who look ahead. */
+static uint32_t pick_rows(struct kept_launches kept, uint32_t first, uint32_t end,
+                          uint32_t rows[BLOCK + BEYOND + LOOK_AHEAD])
 {
-    uint32_t count = 0;
-    for (uint32_t i = first, last = first + MIN(end - first, BLOCK); i < last; i++) {
-        rows[count] = i;
-        count += !kept || kept[i];
+    uint32_t listed = 0;
+    for (uint32_t i = first, last = first + MIN(end - first, BLOCK + BEYOND); i < last; i++) {
+        rows[listed] = i;
+        listed += launch_is_kept(kept, i);
     }
-    for (uint32_t i = count; i < count + LOOK_AHEAD; i++)
+    for (uint32_t i = listed; i < listed + LOOK_AHEAD; i++)
         rows[i] = first;
-    return count;
+    return BISECT(i, listed, rows[i] - first < BLOCK);
 }
 
 /* The launches of a replayed run that has no start times are laid end to end. */
@@ -140,7 +140,7 @@ static void add_launches(struct layout *layout)
         alloc_zeroed(sum_of ? profile->cache->presums.launches.count : 1, sizeof *routes);
     int64_t *bars = alloc_zeroed(profile->runs.count, sizeof *bars);
     int64_t length = timeline->length;
-    uint32_t rows[BLOCK + LOOK_AHEAD];
+    uint32_t rows[BLOCK + BEYOND + LOOK_AHEAD];
     timeline->undrawn_count = 0;
     for (uint32_t first = 1;
          first < end && pace_goes_on(profile, "Laying out launches", first, end); first += BLOCK)
@@ -349,8 +349,8 @@ static void survey_launches(struct layout *layout)
 {
     const struct profile *profile = layout->profile;
     const struct launch_likes likes = cache_launch_likes(profile);
-    const bool *kept = layout->kept.launches;
-    const bool by_sums = likes.rows && (!kept || layout->kept.is_by_sums);
+    const struct kept_launches kept = layout->kept.launches;
+    const bool by_sums = likes.rows && (!kept.answers || kept.answer_of);
     const uint32_t count =
         by_sums ? profile->cache->presums.launches.count : profile->launches.count;
     for (uint32_t i = by_sums ? 0 : 1; i < count; i++) {
@@ -358,7 +358,7 @@ static void survey_launches(struct layout *layout)
         const struct launch *launch = &profile->launches.at[first];
         const uint32_t device = layout->device_of[launch->track];
         layout->is_launcher[launch->thread] = true;
-        if (kept && !kept[first]) {
+        if (!launch_is_kept(kept, first)) {
             layout->timeline->hides_work[device] = true;
         } else if (by_sums) {
             layout->expected[lane_slot(launch->track, launch_lane_kind(profile, launch))] +=
@@ -402,7 +402,7 @@ void timeline_lay_out(struct timeline *timeline, struct sieve *sieve)
         .part_of = alloc_zeroed(lane_slot(profile->tracks.count, 0), sizeof *layout->part_of),
         .expected = alloc_zeroed(lane_slot(profile->tracks.count, 0), sizeof *layout->expected)};
     VEC_RESERVE(&layout->drafts, 1);
-    timeline->keeps_launch = layout->kept.launches;
+    timeline->kept = layout->kept.launches;
     place_sequences(timeline);
     survey_launches(layout);
     lay_out_with(layout, add_launches);
@@ -425,7 +425,7 @@ void layout_free(struct layout *layout)
     free(layout->expected);
     free(layout->device_of);
     free(layout->is_launcher);
-    free(layout->kept.launches);
+    free(layout->kept.launches.answers);
     free(layout->kept.spans);
     free(layout->kept.samples);
     free(layout);

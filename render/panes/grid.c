@@ -68,11 +68,22 @@ static bool is_small(const struct grid *grid, const struct node *node, uint32_t 
            !grid_has_mark(grid, node, MARK_SOUGHT);
 }
 
+static struct grid_row unlisted_launches(const struct grid *grid, struct node *root)
+{
+    const node_list *listed = outline_children(grid->outline, root);
+    double share = 1;
+    for (uint32_t i = 0; i < listed->count; i++)
+        share -= zero_if_absent(node_share(grid->outline, listed->at[i], grid_fold_metric(grid)));
+    return (struct grid_row){root, .small_count = outline_left_out(grid->outline), share};
+}
+
 /* The row that stands for the small children; its count is 0 if they all show. */
 static struct grid_row small_children(const struct grid *grid, struct node *node, uint32_t metric)
 {
     const node_list *children = outline_children(grid->outline, node);
     struct grid_row row = {node};
+    if (!node->parent && outline_left_out(grid->outline))
+        return unlisted_launches(grid, node);
     if (!grid->folds || grid->outline->kind != OUTLINE_TOP_DOWN ||
         grid_has_mark(grid, node, MARK_SMALL_SHOWN))
         return row;
@@ -120,7 +131,8 @@ void grid_list_rows(struct grid *grid, struct node *selected)
             if (small.small_count)
                 VEC_PUSH(&pending, small);
             for (uint32_t i = children->count; i-- > 0;)
-                if (!small.small_count || !is_small(grid, children->at[i], metric))
+                if (!small.small_count || outline_left_out(grid->outline) ||
+                    !is_small(grid, children->at[i], metric))
                     VEC_PUSH(&pending, (struct grid_row){children->at[i], row.level + 1});
         }
         if (!row.level)
@@ -171,8 +183,12 @@ static void draw_row(const struct grid *grid, struct canvas canvas, const struct
                      int x, const char *name)
 {
     if (row->small_count) {
-        canvas_printf(canvas, x, 0, ROLE_FAINT, "▸ %u more, each under %g%%", row->small_count,
-                      100 * SMALL_ROW_SHARE);
+        if (outline_left_out(grid->outline))
+            canvas_printf(canvas, x, 0, ROLE_FAINT, "▸ %s more",
+                          format_amount(UNIT_COUNT, row->small_count).text);
+        else
+            canvas_printf(canvas, x, 0, ROLE_FAINT, "▸ %u more, each under %g%%", row->small_count,
+                          100 * SMALL_ROW_SHARE);
         for (uint32_t i = 0; i < grid->columns.list.count && row->small_share > 0; i++) {
             const struct grid_column *column = &grid->columns.list.at[i];
             if (column->kind == COLUMN_SHARE && column->width &&
@@ -232,7 +248,8 @@ static void draw_rows(struct grid *grid, struct canvas canvas)
 static void draw_position(const struct grid *grid, struct canvas canvas, int y)
 {
     char position[48];
-    snprintf(position, sizeof position, " %u of %u ", grid->cursor + 1, grid->rows.count);
+    snprintf(position, sizeof position, " %u of %u ", grid->cursor + 1,
+             grid->rows.count + MAX(outline_left_out(grid->outline), 1) - 1);
     canvas_text_right(canvas, canvas.width - 1, y, ROLE_FAINT, position);
 }
 
@@ -253,6 +270,10 @@ static void draw_panel(struct grid *grid, struct canvas panel, bool is_beside, b
                       0, 1};
     if (grid_selected(grid))
         details_write(&pen, grid->outline, grid_selected(grid), false);
+    else if (outline_left_out(grid->outline))
+        pen_paragraph(&pen, ROLE_FAINT,
+                      "No kernel among these launches took longer than those above. `l` lists them "
+                      "all, which takes a while.");
     else
         pen_paragraph(&pen, ROLE_FAINT, "`z` shows these rows, and `Z` all that is folded.");
     const int top = 1 + MIN(pen.y, pen.canvas.height);

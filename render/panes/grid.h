@@ -17,7 +17,8 @@ struct grid_row {
     struct node *node;
     uint32_t level;
     uint32_t folded_frames; /* between it and the rows under it */
-    uint32_t small_count;   /* if set, the row stands for that many small children of `node` */
+    uint32_t
+        small_count; /* if set, the row stands for that many small or unlisted children of `node` */
     double small_share;
 };
 
@@ -44,6 +45,7 @@ struct grid {
     struct outline *outline; /* borrowed, so what the user does to it is kept here */
     struct order order;
     bool is_order_chosen;
+    bool lists_all; /* launches, however many */
     struct number_map marks;
     bool folds;
     struct columns columns;

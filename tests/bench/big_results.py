@@ -45,7 +45,7 @@ def many_launches(bench: Workbench) -> Lines:
 def tour(bench: Workbench, result: Path) -> dict[str, Cost]:
     """Only a key's first use costs much, so each run has a new viewer."""
     stops = (("Bottom-up", "2"), ("regrouping", "gj\r"), ("a cursor key", "j"), ("a filter", "f1\r"), ("back", ESC),
-             ("", ESC), ("Top-down", "3"), ("the flame graph", "v"), ("", ESC), ("Source", "4"), ("", ESC),
+             ("grouping by launch", "gjjjj\r"), ("", ESC), ("Top-down", "3"), ("the flame graph", "v"), ("", ESC), ("Source", "4"), ("", ESC),
              ("Diagnostics", "6"), ("", ESC), ("Graphics", "5"), ("zooming", "+"), ("`H`", "H"),
              ("back to Graphics", ESC), ("a filter in Graphics", "f1\r"), ("", ESC), ("the Summary", "1"))
     runs = []
@@ -76,9 +76,9 @@ def keys(bench: Workbench) -> Lines:
 
 def cancelling(bench: Workbench) -> Lines:
     with viewer([bench.hotpane, bench.constructed(*FIVE_MILLION_LAUNCHES)], bench.home) as session:
-        session.cost_of("2gjjjjj", 1)
-        yield Budget("Grouping 5M launches by launch: until it shows progress",
-                     session.milliseconds_until(b"cancels", "\r"), BLINK_MILLISECONDS, "ms")
+        session.cost_of("2gjjjjj\rG", 1)
+        yield Budget("Listing all of 5M launches: until it shows progress",
+                     session.milliseconds_until(b"cancels", "l"), BLINK_MILLISECONDS, "ms")
         yield Budget("The same: until Esc has cancelled it", session.milliseconds_until(b"Cancelled", ESC),
                      BLINK_MILLISECONDS, "ms")
 

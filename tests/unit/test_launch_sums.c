@@ -9,6 +9,7 @@
 #include "model/profile/builder.h"
 #include "model/query/cache.h"
 #include "model/query/calls.h"
+#include "model/query/longest.h"
 #include "model/timeline/timeline.h"
 
 static uint32_t draw(uint64_t *state, uint32_t limit)
@@ -134,6 +135,48 @@ static void agree_for_each_key_and_filter(void **unused)
     profile_free(plain);
 }
 
+static void compare_longest(const struct profile *profile, const struct scope *scope,
+                            bool is_abridged)
+{
+    struct table *ours = table_of_longest(profile, scope);
+    struct table *all = table_by(profile, scope, BY_LAUNCH);
+    const uint32_t metric = totals_main_metric(profile, all->sum);
+    table_sort(ours, metric);
+    table_sort(all, metric);
+    compare_totals(profile, ours->sum, all->sum);
+    assert_int_equal(ours->rows.count, is_abridged ? LONGEST_COUNT : all->rows.count);
+    uint32_t launches = 0;
+    for (uint32_t i = 0; i < all->rows.count; i++)
+        launches += all->rows.at[i].id != 0;
+    assert_int_equal(ours->left_out, is_abridged ? launches - LONGEST_COUNT : 0);
+    for (uint32_t i = 0; i < ours->rows.count; i++) {
+        assert_int_equal(ours->rows.at[i].id, all->rows.at[i].id);
+        compare_totals(profile, ours->rows.at[i].totals, all->rows.at[i].totals);
+    }
+    table_free(ours);
+    table_free(all);
+}
+
+static void the_longest_launches_lead_the_whole_table(void **unused)
+{
+    (void)unused;
+    struct profile *profile = random_profile(3 * LONGEST_FROM_COUNT + 2000);
+    presums_build(profile);
+    compare_longest(profile, &(struct scope){0}, true);
+    /* These copies have samples, which then rank them. */
+    compare_longest(profile,
+                    &(struct scope){.filters = {{BY_TASK, MATCH_NAME, "copy"}}, .filter_count = 1},
+                    false);
+    compare_longest(profile,
+                    &(struct scope){.filters = {{BY_RANK, MATCH_ID, .id = 2}}, .filter_count = 1},
+                    true);
+    /* Each run's clock starts with its first launch, and one of the two has each nanosecond. */
+    for (int64_t extra = -20; extra <= 20; extra += 40)
+        compare_longest(profile, &(struct scope){{true, 100, 100 + LONGEST_FROM_COUNT + extra}},
+                        extra > 0);
+    profile_free(profile);
+}
+
 static void fewer_are_left_alone(void **unused)
 {
     (void)unused;
@@ -189,6 +232,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(agree_for_each_key_and_filter), cmocka_unit_test(fewer_are_left_alone),
+        cmocka_unit_test(the_longest_launches_lead_the_whole_table),
         cmocka_unit_test(long_runs_share_lists_and_keep_their_figures),
         cmocka_unit_test(the_sort_is_right_and_stable_at_any_length)};
     return cmocka_run_group_tests(tests, NULL, NULL);

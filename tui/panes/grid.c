@@ -83,6 +83,14 @@ static void take_settings(struct grid *grid, const struct grid *earlier)
     }
 }
 
+static bool must_list_all(const struct view *view, const struct grid *earlier)
+{
+    if (!earlier)
+        return view->viewer->options->request.sort != NULL;
+    return earlier->outline->grouping.keys[0] == BY_LAUNCH &&
+           (earlier->lists_all || earlier->is_order_chosen);
+}
+
 static void borrow_outline(struct view *view, struct grid *grid, enum outline_kind kind,
                            struct grouping grouping)
 {
@@ -92,7 +100,9 @@ static void borrow_outline(struct view *view, struct grid *grid, enum outline_ki
     else if (!grouping.count)
         grouping = grouping_default(profile);
     if (view->pane != &bottom_up_pane || grouping.keys[0] != BY_FUNCTION) {
-        grid->outline = outline_borrow(view->viewer->pair, kind, &view->scope, &grouping);
+        grid->outline = kind == OUTLINE_BOTTOM_UP && !grid->lists_all
+                            ? outline_borrow_abridged(view->viewer->pair, &view->scope, &grouping)
+                            : outline_borrow(view->viewer->pair, kind, &view->scope, &grouping);
         return;
     }
     grid->calls.tree = call_tree_borrow_by_line(profile, &view->scope);
@@ -117,6 +127,7 @@ void grid_build(struct view *view, const struct grid *earlier, enum outline_kind
 {
     const struct request *request = &view->viewer->options->request;
     struct grid *grid = alloc_zeroed(1, sizeof *grid);
+    grid->lists_all = must_list_all(view, earlier);
     borrow_outline(view, grid, kind, grouping);
     grid->order = (struct order){outline_main_metric(grid->outline), MEASURE_INCLUSIVE};
     outline_sort(grid->outline, grid->order);
@@ -190,6 +201,19 @@ void grid_regroup(struct view *view, struct grouping grouping)
         grid_set_mark(grid, grid_selected(grid), MARK_OPEN, true);
         grid_list_rows(grid, grid_selected(grid));
     }
+}
+
+struct grid *grid_list_all(struct view *view)
+{
+    struct grid *grid = view->state;
+    if (!outline_left_out(grid->outline))
+        return grid;
+    const uint32_t place = grid_selected(grid) ? 0 : grid->outline->root.branch->children.count;
+    grid->lists_all = true;
+    grid_regroup(view, grid->outline->grouping);
+    grid = view->state;
+    grid->cursor = place ? cursor_moved(place, 0, grid->rows.count) : grid->cursor;
+    return grid;
 }
 
 static void draw(struct view *view, struct canvas canvas)
@@ -293,16 +317,28 @@ bool grid_narrow(struct view *view, struct scope *scope)
 static bool row_has(struct view *view, uint32_t row, const struct pattern *pattern)
 {
     const struct node *node = ((const struct grid *)view->state)->rows.at[row].node;
-    return place_matches(view->viewer->pair->profiles[node_side(node)], node_place(node),
-                         &(struct filter){node->key, MATCH_PATTERN, .pattern = pattern});
+    if (!node->parent)
+        return false;
+    const struct profile *profile = view->viewer->pair->profiles[node_side(node)];
+    const struct filter own = {node->key, MATCH_PATTERN, .pattern = pattern};
+    const struct filter of_task = {BY_TASK, MATCH_PATTERN, .pattern = pattern};
+    /* A launch's row shows its kernel's name too, unless it lies under that. */
+    return place_matches(profile, node_place(node), &own) ||
+           (node->key == BY_LAUNCH && node->depth == 1 &&
+            place_matches(profile, node_place(node), &of_task));
 }
 
 static enum found find(struct view *view, const struct pattern *pattern, int step)
 {
     struct grid *grid = view->state;
     grid->calls.has_cursor = false;
-    if (grid->outline->kind != OUTLINE_TOP_DOWN)
+    if (grid->outline->kind != OUTLINE_TOP_DOWN) {
+        const enum found found = view_find_row(view, pattern, step, row_has);
+        if (found != FOUND_NONE || !outline_left_out(grid->outline))
+            return found;
+        grid_list_all(view);
         return view_find_row(view, pattern, step, row_has);
+    }
     const struct node *selected = grid_selected(grid);
     struct node *found = outline_find_call(
         grid->outline, &(struct filter){BY_FUNCTION, MATCH_PATTERN, .pattern = pattern},
@@ -351,7 +387,9 @@ const char *grid_lacks_selection(struct view *view)
     if (grid_selected(grid))
         return NULL;
     if (is_on_small_rows(grid))
-        return "This row stands for several. z shows them.";
+        return outline_left_out(grid->outline)
+                   ? "This row stands for the other launches. l lists them all."
+                   : "This row stands for several. z shows them.";
     return string_or(view_lacks_rows(view), "This box stands for all. j goes to a function.");
 }
 
@@ -413,7 +451,9 @@ static const char *lacks_children(struct view *view)
 static void toggle(struct view *view)
 {
     struct grid *grid = view->state;
-    if (is_on_small_rows(grid))
+    if (is_on_small_rows(grid) && outline_left_out(grid->outline))
+        grid = grid_list_all(view);
+    else if (is_on_small_rows(grid))
         toggle_fold(view);
     else if (grid_selected(grid))
         set_open(grid, !grid_has_mark(grid, grid_selected(grid), MARK_OPEN));

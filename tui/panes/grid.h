@@ -46,6 +46,8 @@ void grid_sort_by_total(struct view *view);
 
 /* Shows the grid with this grouping, keeping the selection where it can. */
 void grid_regroup(struct view *view, struct grouping grouping);
+/* Gives the launches that have no row theirs. Returns the view's grid, which may be a new one. */
+struct grid *grid_list_all(struct view *view);
 void grid_ask_for_grouping(struct view *view);
 void grid_ask_for_subgroup(struct view *view);
 void grid_ask_for_order(struct view *view);

@@ -77,7 +77,7 @@ void grid_ask_for_subgroup(struct view *view)
 
 void grid_sort_by(struct view *view, uint64_t column)
 {
-    struct grid *grid = view->state;
+    struct grid *grid = grid_list_all(view);
     const struct order now = grid->order;
     struct order order = {.is_ascending = true};
     if (column < grid->columns.list.count) {

@@ -181,10 +181,11 @@ static void filter_typed(struct view *view, const char *text)
     const struct focus focus = view_selection(view);
     struct filter filter;
     struct error error = {""};
+    const enum group_key key =
+        focus.row_key_is_set ? focus.row_key : grouping_default(view_profile(view)).keys[0];
+    /* A launch has only a number of its own. */
     if (!filter_parse(text, &filter, &error))
-        filter = (struct filter){
-            focus.row_key_is_set ? focus.row_key : grouping_default(view_profile(view)).keys[0],
-            MATCH_CONTAINS, text};
+        filter = (struct filter){key == BY_LAUNCH ? BY_TASK : key, MATCH_CONTAINS, text};
     struct suggestion suggestion = pair_near_name(viewer->pair, &filter);
     scope_add_filter(&scope, filter);
     if (scope.filter_count > USER_FILTER_LIMIT)
