@@ -201,12 +201,12 @@ static uint32_t column_of(const struct judge *judge, const struct thread_cell *c
         [WAIT_SLEEP] = IN_OWN_WAIT,       [WAIT_INPUT] = IN_OWN_WAIT,  [WAIT_LOCK] = IN_LOCK,
         [WAIT_BARRIER] = IN_BARRIER,      [WAIT_SIGNAL] = IN_SIGNAL};
     const struct thread *thread = &judge->threads->all[cell->track];
+    if (cell->is_work)
+        return (cell->is_shared ? IN_SHARED_WORK : IN_LONE_WORK) + ON_CPU;
     const bool is_users = judge->threads->sites.at[cell->site].user.function != 0;
     enum state state = states[cell->kind];
-    if (cell->is_work)
-        state = cell->is_shared ? IN_SHARED_WORK : IN_LONE_WORK;
-    else if (!cell->site && thread->mpi > 0 &&
-             (stretch->start < thread->first_work || stretch->end > thread->last_work))
+    if (!cell->site && thread->mpi > 0 &&
+        (stretch->start < thread->first_work || stretch->end > thread->last_work))
         state = IN_SETUP;
     else if (!judge->is_member[cell->track] && !(state <= IN_MPI && thread->mpi > 0 && is_users))
         state = state == IN_OWN_WAIT && is_users ? IN_HELPERS_OWN_WAIT : IN_HELPERS_WAIT;
@@ -488,6 +488,8 @@ static void enter(struct ledger *ledger, const struct threads *threads, enum slo
         sum += fmax(blame[i][id], 0);
     if (seconds > 0 && !(sum > 0) && id != SLOW_FUNCTION)
         ledger_add(ledger, (struct account){id}, seconds, false);
+    /* By site, counted from 1: the threads share its entry. */
+    uint32_t *entries = alloc_zeroed(threads->sites.count, sizeof *entries);
     for (uint32_t i = 1; i < threads->cells.count; i++) {
         const struct thread_cell *cell = &threads->cells.at[i];
         const struct site *site = &threads->sites.at[cell->site];
@@ -497,11 +499,15 @@ static void enter(struct ledger *ledger, const struct threads *threads, enum slo
         const struct account account = {
             id, .circumstance = id == SLOW_WAITING ? circumstances[cell->kind] : CIRCUMSTANCE_NONE,
             .user = site->user, .callee = site->callee, .module = site->module};
-        struct ledger_entry *entry =
-            ledger_add(ledger, account, blame[i][id] > 0 ? seconds * blame[i][id] / sum : 0, false);
+        uint32_t *row = &entries[cell->site];
+        if (!*row || id == SLOW_WAITING)
+            *row = (uint32_t)(ledger_add(ledger, account, 0, false) - ledger->entries.at) + 1;
+        struct ledger_entry *entry = &ledger->entries.at[*row - 1];
+        entry->seconds += blame[i][id] > 0 ? seconds * blame[i][id] / sum : 0;
         entry->thread_time += cell->seconds;
         entry->doubted += cell->doubted;
     }
+    free(entries);
 }
 
 /* The imbalance of ranks lies where the slowest does more than their mean. */

@@ -36,6 +36,7 @@ struct gatherer {
     const struct wait_class *classes; /* this and the next: by stack */
     struct standing *standings;
     VEC(struct work) works;
+    bool has_unusual;          /* some sample that counts does not have `usual_seconds` */
     uint32_t *work_of;         /* by sample */
     struct number_map entries; /* numbers from 1, by function */
     struct number_map work_rows;
@@ -289,6 +290,7 @@ static void sight_sample(struct gatherer *gatherer, const struct sample *sample,
         *sighting = (struct sighting){0};
         return;
     }
+    gatherer->has_unusual |= stretch.seconds != threads->usual_seconds;
     const struct thread_cell cell = cell_for(gatherer, sample, is_blocked);
     sighting->cell = cell;
     sighting->cell_row = foresee_cell(gatherer, cell);
@@ -335,7 +337,11 @@ static void place_batch(struct gatherer *gatherer, uint32_t first, uint32_t coun
         if (!(sightings[i].seconds > 0))
             continue;
         uint32_t *row = look_up(&gatherer->cell_rows, sightings[i].cell_row);
-        *row = *row ? *row : VEC_PUSH(&gatherer->threads->cells, sightings[i].cell);
+        if (!*row) {
+            sightings[i].cell.is_in_library =
+                gatherer->threads->sites.at[sightings[i].cell.site].is_in_library;
+            *row = VEC_PUSH(&gatherer->threads->cells, sightings[i].cell);
+        }
         gatherer->threads->cell_of[first + i] = *row;
         if (!sightings[i].cell.is_work)
             continue;
@@ -346,6 +352,16 @@ static void place_batch(struct gatherer *gatherer, uint32_t first, uint32_t coun
     for (uint32_t i = 0; i < count; i++)
         if (work_of[i])
             vote(&gatherer->works.at[work_of[i]], samples[i].track, sightings[i].seconds);
+}
+
+/* Of a sample that counts. Spares a pass over the samples themselves. */
+static inline double seconds_of(const struct gatherer *gatherer, uint32_t sample, bool is_blocked)
+{
+    const struct threads *threads = gatherer->threads;
+    return gatherer->has_unusual
+               ? threads_stretch(threads, &gatherer->profile->samples.at[sample], is_blocked)
+                     .seconds
+               : threads->usual_seconds;
 }
 
 /* By work. */
@@ -361,8 +377,7 @@ static bool *find_shared_works(const struct gatherer *gatherer)
     for (uint32_t i = 0; i < profile->samples.count; i++) {
         const uint32_t work = gatherer->work_of[i];
         if (work && !is_shared[work] && works[work].leader == profile->samples.at[i].track)
-            leaders_parts[work] +=
-                threads_stretch(gatherer->threads, &profile->samples.at[i], false).seconds;
+            leaders_parts[work] += seconds_of(gatherer, i, false);
     }
     for (uint32_t i = 1; i < gatherer->works.count; i++)
         is_shared[i] = works[i].all > (1 + SHARED_WORK_SHARE) * leaders_parts[i];
@@ -384,16 +399,16 @@ static void fill_cells(struct gatherer *gatherer, const bool *is_shared)
             continue;
         struct thread_cell *cell = &threads->cells.at[*row];
         if (cell->seconds > 0 && cell->is_shared != is_shared[gatherer->work_of[i]]) {
-            const struct thread_cell twin = {cell->site, cell->track, cell->kind, .is_work = true};
+            const struct thread_cell twin = {cell->site, cell->track, cell->kind, .is_work = true,
+                                             .is_in_library = cell->is_in_library};
             twins[*row] = twins[*row] ? twins[*row] : VEC_PUSH(&threads->cells, twin);
             *row = twins[*row];
             cell = &threads->cells.at[*row];
         }
-        const struct sample *sample = &profile->samples.at[i];
-        const double seconds = threads_stretch(threads, sample, cell->is_blocked).seconds;
+        const double seconds = seconds_of(gatherer, i, cell->is_blocked);
         cell->is_shared = is_shared[gatherer->work_of[i]];
         cell->seconds += seconds;
-        if (threads->sites.at[cell->site].is_in_library && doubts_callers(profile, sample->stack))
+        if (cell->is_in_library && doubts_callers(profile, profile->samples.at[i].stack))
             cell->doubted += seconds;
     }
     free(twins);
@@ -455,6 +470,10 @@ bool threads_gather(struct threads *threads, struct profile *profile, struct tim
     *threads = (struct threads){profile, range};
     if (!choose_metrics(threads))
         return false;
+    threads->usual = profile->samples.count ? profile->samples.at[profile->samples.count / 2].values
+                                            : (struct values){0};
+    threads->usual_seconds =
+        profile_value(profile, threads->usual, threads->cpu_metric) * threads->cpu_scale;
     struct gatherer gatherer = {
         threads, profile, waits_borrow_classes(profile),
         alloc_zeroed(profile->stacks.count, sizeof *gatherer.standings),

@@ -21,8 +21,9 @@ struct thread_cell {
     uint32_t track;
     enum wait_reason kind;
     bool is_blocked;
-    bool is_work;   /* else it is blocked, polls, or is in MPI */
-    bool is_shared; /* another thread does the same work */
+    bool is_work;       /* else it is blocked, polls, or is in MPI */
+    bool is_shared;     /* another thread does the same work */
+    bool is_in_library; /* as its site is */
     double seconds;
     double doubted; /* the part whose callers are in doubt */
 };
@@ -55,7 +56,9 @@ struct threads {
     struct time_range range;
     uint32_t wait_metric; /* none if waits were not recorded */
     uint32_t cpu_metric;
-    double cpu_scale; /* seconds for each unit of it */
+    double cpu_scale;    /* seconds for each unit of it */
+    struct values usual; /* as a rule, most CPU samples share this list */
+    double usual_seconds;
     uint32_t cpu_samples;
     bool sees_kernel; /* some are in it */
     VEC(struct site) sites;
@@ -74,8 +77,9 @@ threads_stretch(const struct threads *threads, const struct sample *sample, bool
     const struct profile *profile = threads->profile;
     const struct run *run = &profile->runs.at[profile->tracks.at[sample->track].run];
     const double seconds =
-        is_blocked
-            ? profile_value(profile, sample->values, threads->wait_metric)
+        is_blocked ? profile_value(profile, sample->values, threads->wait_metric)
+        : values_are_shared(sample->values, threads->usual)
+            ? threads->usual_seconds
             : profile_value(profile, sample->values, threads->cpu_metric) * threads->cpu_scale;
     if (!(seconds > 0))
         return (struct stretch){0};

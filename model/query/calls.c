@@ -26,7 +26,7 @@ static struct related_call *add_call(struct call_finder *finder, enum relation r
                                      uint32_t visit, uint32_t other, uint32_t site)
 {
     const struct call_tree *tree = finder->tree;
-    const struct call_node *caller = &tree->nodes.at[site];
+    const struct call_code *caller = call_node_code(tree, site);
     struct place place = call_node_place(tree, other);
     place.frame.file = caller->frame.file;
     place.frame.line = caller->frame.line;
@@ -49,8 +49,8 @@ static struct related_call *add_call(struct call_finder *finder, enum relation r
         totals_get(tree->profile, call_node_total(tree, node), finder->query->metric));
     totals_merge(tree->profile, call->total, call_node_total(tree, node));
     call->amount += amount;
-    call->is_estimated |= tree->is_estimated && tree->nodes.at[node].is_in_kernel;
-    call->entry = amount > tally->heaviest ? tree->nodes.at[node].frame : call->entry;
+    call->is_estimated |= tree->is_estimated && call_node_code(tree, node)->is_in_kernel;
+    call->entry = amount > tally->heaviest ? call_node_code(tree, node)->frame : call->entry;
     *tally = (struct tally){tree->visits[visit].end, fmax(amount, tally->heaviest)};
     return call;
 }
@@ -71,7 +71,7 @@ static uint32_t *find_lined_callers(const struct call_tree *tree)
     uint32_t *callers = alloc_zeroed(tree->nodes.count, sizeof *callers);
     for (uint32_t i = 1; i < tree->nodes.count; i++) {
         const uint32_t parent = tree->nodes.at[i].parent;
-        callers[i] = tree->nodes.at[parent].frame.line ? parent : callers[parent];
+        callers[i] = call_node_code(tree, parent)->frame.line ? parent : callers[parent];
     }
     return callers;
 }
@@ -108,7 +108,7 @@ struct calls calls_query(const struct call_tree *tree, const struct call_query *
         const uint32_t parent = tree->nodes.at[node].parent;
         const uint32_t caller = lined_callers ? lined_callers[node] : parent;
         /* From line to line, a call leads somewhere even if the callee has no name. */
-        const bool is_call = !tree->nodes.at[node].is_same_call || query->line.line;
+        const bool is_call = !call_node_code(tree, node)->is_same_call || query->line.line;
         if (number_map_get(&taken, parent) && is_call)
             add_call(&finder, RELATION_CALLEE, visit, node, parent);
         if (!number_map_get(&taken, node))
@@ -193,22 +193,23 @@ static void add_totals(struct table *table, const struct call_tree *tree)
         __builtin_prefetch(&tree->nodes.at[ahead]);
         __builtin_prefetch(call_node_total(tree, ahead));
         const uint32_t index = tree->visits[visit].node;
-        const struct call_node *node = &tree->nodes.at[index];
-        if (tree->groups.count && !node->parent) {
+        const uint32_t parent = tree->nodes.at[index].parent;
+        const struct call_code *code = call_node_code(tree, index);
+        if (tree->groups.count && !parent) {
             group = &tree->groups.at[number_map_get(&tree->group_of_node, index) - 1];
             continue;
         }
-        table->has_calls |= node->parent != 0;
-        const uint32_t known = rows ? rows[node->frame.function] : 0;
+        table->has_calls |= parent != 0;
+        const uint32_t known = rows ? rows[code->frame.function] : 0;
         const uint32_t at =
             known ? known - 1
-                  : table_open_row(table, &(struct cost){{node->frame, node->location},
+                  : table_open_row(table, &(struct cost){{code->frame, code->location},
                                                          .sample = group->sample,
                                                          .track = group->track,
                                                          .task = group->task,
                                                          .launch = group->launch});
-        if (rows && node->frame.function)
-            rows[node->frame.function] = at + 1;
+        if (rows && code->frame.function)
+            rows[code->frame.function] = at + 1;
         while (ends.count <= at)
             VEC_PUSH(&ends, 0);
         if (visit < ends.at[at])
@@ -217,7 +218,7 @@ static void add_totals(struct table *table, const struct call_tree *tree)
         if (!row->total)
             row->total = totals_new(&table->arena, table->profile);
         totals_merge(table->profile, row->total, call_node_total(tree, index));
-        row->is_total_estimated |= table->is_estimated && node->is_in_kernel;
+        row->is_total_estimated |= table->is_estimated && code->is_in_kernel;
         ends.at[at] = tree->visits[visit].end;
     }
     VEC_FREE(&ends);

@@ -16,7 +16,7 @@ static struct table *new_table(const struct call_tree *tree, uint32_t node)
 
 struct cost call_node_cost(const struct call_tree *tree, uint32_t node)
 {
-    const struct call_node *call = &tree->nodes.at[node];
+    const struct call_code *call = call_node_code(tree, node);
     return (struct cost){{call->frame, call->location}, .task = call->task};
 }
 
@@ -63,7 +63,7 @@ index_list call_tree_find_visits(const struct call_tree *tree, const struct filt
     index_list found = call_tree_find(tree, filter);
     uint32_t kept = 0;
     for (uint32_t i = 0; i < found.count; i++) {
-        const struct frame frame = tree->nodes.at[found.at[i]].frame;
+        const struct frame frame = call_node_code(tree, found.at[i])->frame;
         if (!line.line || (frame.line == line.line && frame.file == line.file))
             found.at[kept++] = tree->visit_of[found.at[i]];
     }
@@ -93,11 +93,10 @@ double *call_tree_total_through(const struct call_tree *tree, const struct filte
 
 static void add_row(struct table *table, const struct call_tree *tree, uint32_t index)
 {
-    const struct call_node *node = &tree->nodes.at[index];
     const size_t offset = (size_t)index * tree->profile->slot_count;
     VEC_PUSH(&table->rows, (struct row){call_node_place(tree, index), &tree->self[offset],
                                         &tree->inclusive[offset], .node = index,
-                                        .is_exact = !node->is_in_kernel});
+                                        .is_exact = !call_node_code(tree, index)->is_in_kernel});
 }
 
 struct table *call_tree_children(const struct call_tree *tree, uint32_t node)
@@ -137,6 +136,7 @@ void call_tree_free(struct call_tree *tree)
     if (!tree)
         return;
     VEC_FREE(&tree->nodes);
+    VEC_FREE(&tree->codes);
     free(tree->self);
     free(tree->inclusive);
     VEC_FREE(&tree->lines);

@@ -4,16 +4,21 @@
 
 #include "model/query/table.h"
 
-struct call_node {
-    uint32_t parent; /* has a lower index; node 0 is above the roots */
-    uint32_t first_child;
-    uint32_t next_sibling;
-    uint32_t namesake;  /* the node before it with the same function */
+/* The code that a node stands for. Millions of nodes may share a few thousand. */
+struct call_code {
     struct frame frame; /* its line holds only in a tree by line */
     uint32_t location;  /* of one of its frames */
     uint32_t task;      /* if the node is a kernel, or lies in one */
     bool is_in_kernel;
     bool is_same_call; /* an inlined frame that the result gives a line, but no name of its own */
+};
+
+struct call_node {
+    uint32_t parent; /* has a lower index; node 0 is above the roots */
+    uint32_t first_child;
+    uint32_t next_sibling;
+    uint32_t namesake; /* the node before it with the same function */
+    uint32_t code;
 };
 
 /* The self cost of a node on one measured line of GPU code. */
@@ -32,6 +37,8 @@ struct call_visit {
 struct call_tree {
     const struct profile *profile;
     VEC(struct call_node) nodes;
+    /* The first are by location: once known, its frame if it has just one. */
+    VEC(struct call_code) codes;
     uint32_t *last_nodes; /* by function */
     uint32_t function_count;
     bool is_estimated;
@@ -81,6 +88,11 @@ index_list call_tree_find_visits(const struct call_tree *tree, const struct filt
 double *call_tree_total_through(const struct call_tree *tree, const struct filter *filter,
                                 struct arena *arena);
 void call_tree_free(struct call_tree *tree);
+
+static inline const struct call_code *call_node_code(const struct call_tree *tree, uint32_t node)
+{
+    return &tree->codes.at[tree->nodes.at[node].code];
+}
 
 static inline const double *call_node_total(const struct call_tree *tree, uint32_t node)
 {

@@ -20,14 +20,21 @@ struct tree_builder {
     struct number_map group_nodes;
     uint32_t *stack_nodes;                 /* by stack: its node, once known */
     struct number_map grouped_stack_nodes; /* the same by group and stack */
-    struct frame *sole_frames; /* by location, once known: its frame if it has just one, named */
     index_list pending;
     VEC(const struct sample *) waiting; /* of CPU code, and added together at the end */
     VEC(struct walk) frames;
     VEC(double) self;
 };
 
-static inline uint32_t add_node(struct tree_builder *builder, struct call_node node)
+/* A frame on its way into the tree. */
+struct arrival {
+    const struct call_code *code;
+    uint32_t row;            /* of that code; 0 if it has none yet */
+    const struct walk *walk; /* needed only if it has no function, or the tree is by line */
+};
+
+static inline uint32_t add_node(struct tree_builder *builder, uint32_t parent,
+                                struct arrival arrival)
 {
     struct call_tree *tree = builder->tree;
     const uint32_t width = tree->profile->slot_count;
@@ -35,45 +42,49 @@ static inline uint32_t add_node(struct tree_builder *builder, struct call_node n
     for (uint32_t i = 0; i < width; i++)
         builder->self.at[builder->self.count + i] = NAN;
     builder->self.count += width;
-    if (tree->nodes.count) {
-        node.next_sibling = tree->nodes.at[node.parent].first_child;
-        node.namesake = tree->last_nodes[node.frame.function];
-        tree->last_nodes[node.frame.function] = tree->nodes.at[node.parent].first_child =
-            tree->nodes.count;
-    }
-    return VEC_PUSH(&tree->nodes, node);
+    uint32_t *namesake = &tree->last_nodes[arrival.code->frame.function];
+    const uint32_t code = arrival.row ? arrival.row : VEC_PUSH(&tree->codes, *arrival.code);
+    VEC_RESERVE(&tree->nodes, 1);
+    const uint32_t index = tree->nodes.count++;
+    struct call_node *node = &tree->nodes.at[index];
+    node->parent = parent;
+    node->first_child = 0;
+    node->next_sibling = tree->nodes.at[parent].first_child;
+    node->namesake = *namesake;
+    node->code = code;
+    return *namesake = tree->nodes.at[parent].first_child = index;
 }
 
-static inline bool is_alike(const struct tree_builder *builder, const struct call_node *a,
-                            const struct call_node *b)
+static inline bool is_alike(const struct tree_builder *builder, const struct call_code *a,
+                            const struct call_code *b)
 {
-    return a->parent == b->parent && a->frame.function == b->frame.function &&
+    return a->frame.function == b->frame.function &&
            (!builder->apart || (a->frame.line == b->frame.line && a->frame.file == b->frame.file &&
                                 a->is_same_call == b->is_same_call));
 }
 
-static inline uint32_t child_node(struct tree_builder *builder, uint32_t parent,
-                                  const struct walk *walk, bool is_same_call)
+__attribute__((always_inline)) static inline uint32_t
+child_node(struct tree_builder *builder, uint32_t parent, struct arrival arrival)
 {
     const struct call_tree *tree = builder->tree;
-    const struct frame frame = walk->frame;
-    const struct call_node node = {parent, .frame = frame, .location = walk->location,
-                                   .is_same_call = is_same_call};
+    const struct frame frame = arrival.code->frame;
     /* Most nodes have one callee, made straight after them; it is found without the table. */
     if (frame.function && parent + 1 == tree->nodes.count)
-        return add_node(builder, node);
-    if (frame.function && is_alike(builder, &tree->nodes.at[parent + 1], &node))
+        return add_node(builder, parent, arrival);
+    if (frame.function && tree->nodes.at[parent + 1].parent == parent &&
+        is_alike(builder, call_node_code(tree, parent + 1), arrival.code))
         return parent + 1;
     uint64_t key = pair_key(parent, frame.function);
     if (!frame.function || builder->apart) {
-        const uint64_t parts[] = {pair_key(parent, is_same_call),
-                                  cost_id(tree->profile, &(struct cost){*walk}, BY_FUNCTION),
-                                  builder->apart ? pair_key(frame.file, frame.line) : 0};
+        const uint64_t parts[] = {
+            pair_key(parent, arrival.code->is_same_call),
+            cost_id(tree->profile, &(struct cost){*arrival.walk}, BY_FUNCTION),
+            builder->apart ? pair_key(frame.file, frame.line) : 0};
         key = hash_bytes(parts, sizeof parts);
     }
     uint32_t *index = number_map_slot(&builder->children, key);
     if (!*index)
-        *index = add_node(builder, node);
+        *index = add_node(builder, parent, arrival);
     return *index;
 }
 
@@ -89,8 +100,9 @@ static uint32_t descend(struct tree_builder *builder, uint32_t node, struct walk
         const bool is_same_call = i + 1 < builder->frames.count &&
                                   frame[1].location == frame->location && frame[1].depth != 0 &&
                                   frame[1].frame.function == frame->frame.function;
+        const struct call_code code = {frame->frame, frame->location, .is_same_call = is_same_call};
         if (!is_same_call || builder->apart)
-            node = child_node(builder, node, frame, is_same_call);
+            node = child_node(builder, node, (struct arrival){&code, 0, frame});
     }
     return node;
 }
@@ -99,15 +111,19 @@ static inline uint32_t descend_to_location(struct tree_builder *builder, uint32_
                                            uint32_t location)
 {
     const struct profile *profile = builder->tree->profile;
-    if (builder->sole_frames[location].function)
-        return child_node(builder, node, &(struct walk){builder->sole_frames[location], location},
-                          false);
+    const struct call_code *code = &builder->tree->codes.at[location];
+    if (code->frame.function) {
+        return child_node(
+            builder, node,
+            (struct arrival){code, location,
+                             builder->apart ? &(struct walk){code->frame, location} : NULL});
+    }
     const struct walk walk = walk_start(profile, builder->scope, location, 0, 0, 0);
     if (walk_is_folded(profile, builder->scope, &walk))
         return node;
     node = descend(builder, node, walk);
-    if (builder->frames.count == 1)
-        builder->sole_frames[location] = walk.frame;
+    if (builder->frames.count == 1 && location)
+        builder->tree->codes.at[location] = (struct call_code){walk.frame, location};
     return node;
 }
 
@@ -143,7 +159,7 @@ static uint32_t group_node(struct tree_builder *builder, const struct cost *cost
     uint32_t *node = number_map_slot(&builder->group_nodes,
                                      hash_bytes(ids, builder->apart->count * sizeof *ids));
     if (!*node) {
-        *node = add_node(builder, (struct call_node){0});
+        *node = add_node(builder, 0, (struct arrival){&(struct call_code){.task = 0}});
         *number_map_slot(&tree->group_of_node, *node) = VEC_PUSH(&tree->groups, *cost) + 1;
     }
     return *node;
@@ -181,10 +197,17 @@ static uint32_t cost_node(struct tree_builder *builder, const struct cost *cost)
     const uint32_t node = descend(builder, base, inner);
     const uint32_t kernel = tree->profile->tasks.at[cost->task].function;
     for (uint32_t above = node; kernel && above != base; above = tree->nodes.at[above].parent) {
-        struct call_node *entry = &tree->nodes.at[above];
-        entry->is_in_kernel = entry->parent != base;
-        if (entry->frame.function == kernel || cost->at.kernel)
-            entry->task = cost->task;
+        const struct call_code *shared = call_node_code(tree, above);
+        struct call_code own = *shared;
+        own.is_in_kernel = tree->nodes.at[above].parent != base;
+        if (own.frame.function == kernel || cost->at.kernel)
+            own.task = cost->task;
+        if (own.is_in_kernel == shared->is_in_kernel && own.task == shared->task)
+            continue;
+        if (tree->nodes.at[above].code < tree->profile->locations.count)
+            tree->nodes.at[above].code = VEC_PUSH(&tree->codes, own);
+        else
+            tree->codes.at[tree->nodes.at[above].code] = own;
     }
     return node;
 }
@@ -259,14 +282,13 @@ static void add_waiting(struct tree_builder *builder, const struct filter *throu
     for (uint32_t i = 1; i < count && pace_goes_on(profile, "Merging stacks", i, count); i++) {
         const struct stack far = stacks[MIN(i + 2 * LOOK_AHEAD, count - 1)];
         __builtin_prefetch(&nodes[far.parent]);
-        __builtin_prefetch(&builder->sole_frames[far.location]);
+        __builtin_prefetch(&builder->tree->codes.at[far.location]);
         const struct stack ahead = stacks[MIN(i + LOOK_AHEAD, count - 1)];
-        const uint32_t function = builder->sole_frames[ahead.location].function;
+        const uint32_t function = builder->tree->codes.at[ahead.location].frame.function;
         if (!builder->apart && nodes[ahead.parent])
             number_map_prefetch(&builder->children, pair_key(nodes[ahead.parent] - 1, function));
-        __builtin_prefetch(&builder->tree->nodes.at[builder->tree->nodes.count] + LOOK_AHEAD, 1);
         __builtin_prefetch(&builder->tree->nodes.at[MAX(nodes[ahead.parent], 1) - 1]);
-        __builtin_prefetch(&builder->tree->nodes.at[nodes[ahead.parent]].frame);
+        __builtin_prefetch(&builder->tree->nodes.at[nodes[ahead.parent]].code);
         if (is_needed[i] && !nodes[i])
             nodes[i] =
                 descend_to_location(builder, nodes[stacks[i].parent] - 1, stacks[i].location) + 1;
@@ -292,13 +314,15 @@ static struct call_tree *build(const struct profile *profile, const struct scope
         query_estimates_time(profile, &(struct query){.grouping = {{BY_FUNCTION}, 1}});
     struct tree_builder builder = {tree, scope, apart};
     builder.stack_nodes = alloc_zeroed(profile->stacks.count, sizeof *builder.stack_nodes);
-    builder.sole_frames = alloc_zeroed(profile->locations.count, sizeof *builder.sole_frames);
+    tree->codes.count = profile->locations.count;
+    tree->codes.capacity = tree->codes.count + tree->codes.count / 2 + 1;
+    tree->codes.at = alloc_zeroed(tree->codes.capacity, sizeof *tree->codes.at);
     tree->function_count = profile->functions.count;
     tree->last_nodes = alloc_zeroed(tree->function_count, sizeof *tree->last_nodes);
     VEC_RESERVE(&tree->nodes, profile->stacks.count);
     VEC_RESERVE(&builder.self,
                 MIN((size_t)profile->stacks.count * profile->slot_count, RESERVED_SLOTS));
-    add_node(&builder, (struct call_node){0});
+    add_node(&builder, 0, (struct arrival){&(struct call_code){.task = 0}});
     add_costs(&builder);
     if (builder.waiting.count)
         add_waiting(&builder, through);
@@ -310,7 +334,6 @@ static struct call_tree *build(const struct profile *profile, const struct scope
     VEC_FREE(&builder.pending);
     VEC_FREE(&builder.frames);
     free(builder.stack_nodes);
-    free(builder.sole_frames);
 
     const size_t width = profile->slot_count;
     tree->self = builder.self.at;

@@ -155,7 +155,7 @@ static bool is_on_gpu(const struct outline *outline, const struct node *node)
     const struct place *place = node_place(node);
     if (outline->kind == OUTLINE_TOP_DOWN)
         return node->key == BY_SOURCE_LINE ||
-               outline->trees[side]->nodes.at[node->rows[side]->node].task;
+               call_node_code(outline->trees[side], node->rows[side]->node)->task;
     return place->task &&
            (node->depth == 1 || profile->modules.at[place->module].kind == MODULE_GPU ||
             profile->tasks.at[place->task].function == place->frame.function);

@@ -89,7 +89,7 @@ static void write_stacks(const struct report *report, const struct call_tree *tr
         const struct row *row = &table->rows.at[i];
         names.count = 0;
         for (uint32_t node = row->node; node; node = tree->nodes.at[node].parent) {
-            const uint32_t function = tree->nodes.at[node].frame.function;
+            const uint32_t function = call_node_code(tree, node)->frame.function;
             VEC_PUSH(&names, is_text ? pair_function_name(report->pair, AFTER, function)
                                      : function_recorded_name(&profile->functions.at[function]));
         }
