@@ -125,21 +125,22 @@ void sort_nearly_sorted(void *items, size_t count, size_t size,
     free(merger.spare);
 }
 
+/* Huge pages start only at a multiple of their size. */
 void *vec_grow(void *items, uint32_t *capacity, size_t needed, size_t size)
 {
     if (needed >= UINT32_MAX)
         alloc_fail();
     const size_t doubled = MAX((size_t)*capacity * 2, 8);
-    const size_t old_size = *capacity * size;
     *capacity = (uint32_t)MIN(MAX(needed, doubled), UINT32_MAX - 1);
-    if (old_size > HUGE_PAGE_SIZE / 2 || *capacity * size <= HUGE_PAGE_SIZE / 2)
-        return alloc_resize(items, *capacity, size);
-    /* Huge pages start only at a multiple of their size. */
-    const size_t new_size = *capacity * size + -(*capacity * size) % HUGE_PAGE_SIZE;
-    void *large = checked(aligned_alloc(HUGE_PAGE_SIZE, new_size));
-    prefer_huge_pages(large, new_size);
-    if (items)
-        memcpy(large, items, old_size);
-    free(items);
-    return large;
+    const size_t bytes = *capacity * size;
+    if (!items && bytes > HUGE_PAGE_SIZE / 2) {
+        const size_t whole = bytes + -bytes % HUGE_PAGE_SIZE;
+        items = checked(aligned_alloc(HUGE_PAGE_SIZE, whole));
+        prefer_huge_pages(items, whole);
+        return items;
+    }
+    /* Linux keeps a growing mapping at such a place if its length is a multiple too. Otherwise each
+     * move breaks its huge pages up. malloc adds a few bytes of its own. */
+    const size_t padding = bytes < LARGE_SIZE ? 0 : -(bytes + LEAST_PAGE_SIZE / 2) % HUGE_PAGE_SIZE;
+    return alloc_resize(items, bytes + padding, 1);
 }
