@@ -186,8 +186,8 @@ struct launch {
     uint32_t call;            /* the span of the host call */
     uint32_t site;            /* the location that stands for it if it has no samples */
     uint32_t tensor_operator; /* that it is the work of, forward or backward */
-    uint32_t total_of;        /* 0 for a single launch, else how many these totals cover */
     uint32_t join;            /* what a kernel report says of launches like it */
+    uint32_t total_of;        /* 0 for a single launch, else how many these totals cover */
     bool is_timed;            /* `start` is known */
     bool is_unmeasured;       /* `duration` is not */
     int64_t start;

@@ -49,9 +49,14 @@ struct band {
     int64_t total;
 };
 
+static inline int64_t offset_from(int64_t origin, int64_t time)
+{
+    return MIN(MAX(time - origin, 0), TIMELINE_LENGTH_LIMIT);
+}
+
 static inline int64_t placing_offset(const struct placing *placing, uint32_t track, int64_t time)
 {
-    return MIN(MAX(time - placing->origins[track], 0), TIMELINE_LENGTH_LIMIT);
+    return offset_from(placing->origins[track], time);
 }
 
 /* Below 0 if it has no place in time. */
@@ -63,11 +68,15 @@ static inline int64_t placing_launch_start(const struct placing *placing, uint32
     return placing->sequence ? placing->sequence[index] : -1;
 }
 
+static inline struct mark launch_mark_from(int64_t start, const struct launch *launch, uint32_t row)
+{
+    return (struct mark){start, MIN(start + launch->duration, TIMELINE_LENGTH_LIMIT), .row = row};
+}
+
 static inline struct mark placing_launch_mark(const struct placing *placing, uint32_t launch)
 {
-    const int64_t start = placing_launch_start(placing, launch);
-    const int64_t end = start + placing->profile->launches.at[launch].duration;
-    return (struct mark){start, MIN(end, TIMELINE_LENGTH_LIMIT), .row = launch};
+    return launch_mark_from(placing_launch_start(placing, launch),
+                            &placing->profile->launches.at[launch], launch);
 }
 
 static inline struct mark placing_span_mark(const struct placing *placing, uint32_t row)

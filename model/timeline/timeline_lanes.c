@@ -38,6 +38,7 @@ struct route {
     uint32_t lane;   /* a draft, counted from 1 */
     uint32_t device; /* likewise; none for commands */
     uint32_t run;
+    int64_t origin;
 };
 
 static size_t lane_slot(uint32_t track, enum lane_kind kind)
@@ -67,10 +68,17 @@ static int64_t length_with(int64_t length, struct mark mark)
 static uint32_t pick_rows(struct kept_launches kept, uint32_t first, uint32_t end,
                           uint32_t rows[BLOCK + BEYOND + LOOK_AHEAD])
 {
+    const uint32_t last = first + MIN(end - first, BLOCK + BEYOND);
     uint32_t listed = 0;
-    for (uint32_t i = first, last = first + MIN(end - first, BLOCK + BEYOND); i < last; i++) {
-        rows[listed] = i;
-        listed += launch_is_kept(kept, i);
+    uint32_t row = first;
+    /* The usual case has a loop with no other question in it. */
+    for (; kept.answer_of && row < last; row++) {
+        rows[listed] = row;
+        listed += kept.answers[kept.answer_of[row]];
+    }
+    for (; row < last; row++) {
+        rows[listed] = row;
+        listed += launch_is_kept(kept, row);
     }
     for (uint32_t i = listed; i < listed + LOOK_AHEAD; i++)
         rows[i] = first;
@@ -113,7 +121,8 @@ static struct route route_of(struct layout *layout, const struct launch *launch)
 {
     const enum lane_kind kind = launch_lane_kind(layout->profile, launch);
     struct route route = {draft_of(layout, launch->track, kind),
-                          .run = layout->profile->tracks.at[launch->track].run};
+                          .run = layout->profile->tracks.at[launch->track].run,
+                          layout->timeline->placing.origins[launch->track]};
     if (kind != LANE_COMMANDS)
         route.device = draft_of(layout, layout->device_of[launch->track], LANE_DEVICE);
     return route;
@@ -146,16 +155,21 @@ static void add_launches(struct layout *layout)
          first < end && pace_goes_on(profile, "Laying out launches", first, end); first += BLOCK)
         for (uint32_t i = 0, count = pick_rows(layout->kept.launches, first, end, rows); i < count;
              i++) {
-            __builtin_prefetch(&launches[rows[i + LOOK_AHEAD]].track);
+            /* Only what lies between these two is read of most. */
+            __builtin_prefetch(&launches[rows[i + LOOK_AHEAD]].total_of);
             __builtin_prefetch(&launches[rows[i + LOOK_AHEAD]].duration);
             const struct launch *launch = &launches[rows[i]];
-            const struct mark mark = placing_launch_mark(&placing, rows[i]);
-            if (mark.start < 0) {
+            struct route *route = sum_of ? &routes[sum_of[rows[i]]] : routes;
+            const bool is_routed = sum_of && route->lane;
+            const int64_t start = is_routed && launch->is_timed && !launch->total_of
+                                      ? offset_from(route->origin, launch->start)
+                                      : placing_launch_start(&placing, rows[i]);
+            if (start < 0) {
                 timeline->undrawn_count += MAX(launch->total_of, 1);
                 continue;
             }
-            struct route *route = sum_of ? &routes[sum_of[mark.row]] : routes;
-            if (!sum_of || !route->lane)
+            const struct mark mark = launch_mark_from(start, launch, rows[i]);
+            if (!is_routed)
                 *route = route_of(layout, launch);
             length = length_with(length, mark);
             lane_draft_stack(&layout->drafts.at[route->lane - 1], mark);

@@ -324,6 +324,16 @@ class Traffic(unittest.TestCase):
                 for played, key in [("", "j"), ("j", "k")]:
                     self.assertLess(self.bytes_for(terminal, start + played, key), limit)
 
+    def test_a_frame_is_written_in_one_piece(self):
+        with viewer() as terminal:
+            self.bytes_for(terminal, "", "2")
+            counts = Path(f"/proc/{terminal.process.pid}/io")
+            if not counts.exists():
+                self.skipTest("this kernel does not count writes")
+            writes = int(re.search(r"syscw: (\d+)", counts.read_text())[1])
+            self.bytes_for(terminal, "2", "j")
+            self.assertRegex(counts.read_text(), f"syscw: {writes + 1}\n")
+
     def test_idle_sends_nothing_and_never_wakes(self):
         with viewer() as terminal:
             terminal.wait_for_screen(dump())

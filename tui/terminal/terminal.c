@@ -125,6 +125,10 @@ bool terminal_open(enum theme_choice theme, const char **substitute, struct erro
         return error_set(
             error, "the terminal cannot be set up. Set TERM, or use `hotpane report summary`.");
     prepare_farewell();
+    /* Until it has been left once, ncurses 6 writes after each move of the cursor, and a frame
+     * crosses SSH in dozens of packets. */
+    endwin();
+    wrefresh(stdscr);
     cbreak();
     noecho();
     nonl();
