@@ -188,8 +188,9 @@ static uint32_t host_key(const struct stream *stream, uint32_t stack)
 }
 
 /* Launches times lent samples would be too many costs, so launches are added up first. */
-static void add_borrower(struct stream *stream, uint32_t index, double seconds, uint32_t *head)
+static void add_borrower(struct stream *stream, struct borrower own, uint32_t *head)
 {
+    const uint32_t index = own.launch;
     const struct profile *profile = stream->profile;
     const struct launch *launch = &profile->launches.at[index];
     if (stream->scope->filter_count && !sieve_admits(&stream->sieve, launch->track, index))
@@ -208,8 +209,8 @@ static void add_borrower(struct stream *stream, uint32_t index, double seconds, 
     uint32_t *row = bytes_map_slot(&stream->borrower_rows, key, sizeof key);
     if (!*row)
         *row = *head = VEC_PUSH(&stream->borrowers, (struct borrower){index, *head}) + 1;
-    stream->borrowers.at[*row - 1].launches += launch_count(profile, launch);
-    stream->borrowers.at[*row - 1].seconds += zero_if_absent(seconds);
+    stream->borrowers.at[*row - 1].launches += own.launches;
+    stream->borrowers.at[*row - 1].seconds += zero_if_absent(own.seconds);
 }
 
 static inline struct cost launch_cost(const struct profile *profile, const struct scope *scope,
@@ -227,6 +228,17 @@ static inline struct cost launch_cost(const struct profile *profile, const struc
     };
 }
 
+static struct borrower as_borrower(const struct profile *profile, uint32_t index,
+                                   const double *totals)
+{
+    const struct launch *launch = &profile->launches.at[index];
+    if (!totals)
+        return (struct borrower){index, 0, launch_count(profile, launch),
+                                 launch_seconds(profile, launch)};
+    return (struct borrower){index, 0, zero_if_absent(totals_get(profile, totals, METRIC_LAUNCHES)),
+                             totals_get(profile, totals, time_metric_of(profile, launch->task))};
+}
+
 /* With `totals`, it stands for all the launches that those add up. */
 static void stream_launch(struct stream *stream, uint32_t index, const double *totals)
 {
@@ -238,17 +250,18 @@ static void stream_launch(struct stream *stream, uint32_t index, const double *t
         cost.values = totals ? (struct values){0} : launch->values;
         cost.totals = totals;
         cost.lent = join->values;
-        if (launch->join)
-            cost.lent_part =
-                part_of_join(join, launch_count(profile, launch), launch_seconds(profile, launch));
+        if (launch->join) {
+            const struct borrower own = as_borrower(profile, index, totals);
+            cost.lent_part = part_of_join(join, own.launches, own.seconds);
+        }
         emit(stream, &cost);
         return;
     }
     cost.time_metric = time_metric_of(profile, launch->task);
-    cost.seconds =
-        totals ? totals_get(profile, totals, cost.time_metric) : launch_seconds(profile, launch);
+    const struct borrower own = as_borrower(profile, index, totals);
+    cost.seconds = own.seconds;
     if (launch->join)
-        add_borrower(stream, index, cost.seconds, &stream->loans[launch->join].borrowers);
+        add_borrower(stream, own, &stream->loans[launch->join].borrowers);
     if (isnan(cost.seconds) || stream->launch_weights[index] > 0 ||
         stream->loans[launch->join].weight > 0)
         return;
@@ -259,7 +272,7 @@ static void stream_launch(struct stream *stream, uint32_t index, const double *t
     }
     add_present(&pool->seconds, cost.seconds);
     pool->has_callers |= launch->stack != 0;
-    add_borrower(stream, index, cost.seconds, &pool->borrowers);
+    add_borrower(stream, own, &pool->borrowers);
 }
 
 /* By sum of launches: whether the filters that take or leave it whole take it. NULL if there is no
@@ -606,7 +619,8 @@ void cost_add(const struct profile *profile, const struct cost *cost, double *to
     totals_add(profile, totals, cost->values, cost->scale);
     if (cost->lent_part > 0)
         totals_add_part(profile, totals, cost->lent, cost->scale, cost->lent_part,
-                        profile_value(profile, cost->values, METRIC_GPU_TIME));
+                        cost->totals ? totals_get(profile, cost->totals, METRIC_GPU_TIME)
+                                     : profile_value(profile, cost->values, METRIC_GPU_TIME));
     if (cost->time_metric)
         add_present(&totals[profile->metrics.at[cost->time_metric].slot],
                     cost->seconds * cost->scale);
@@ -614,13 +628,13 @@ void cost_add(const struct profile *profile, const struct cost *cost, double *to
 
 double cost_amount(const struct profile *profile, const struct cost *cost, uint32_t metric)
 {
-    if (cost->totals)
-        return zero_if_absent(totals_get(profile, cost->totals, metric));
     const double shared = metric && metric == cost->time_metric ? cost->seconds : 0;
     const double lent =
         cost->lent.count
             ? cost->lent_part * zero_if_absent(profile_value(profile, cost->lent, metric))
             : 0;
+    if (cost->totals)
+        return lent + zero_if_absent(totals_get(profile, cost->totals, metric));
     return (shared + lent + zero_if_absent(profile_value(profile, cost->values, metric))) *
            cost->scale;
 }

@@ -234,7 +234,7 @@ static void sum_launches(struct profile *profile)
         const uint64_t key[] = {
             pair_key(launch->task, launch->track), pair_key(launch->thread, launch->stack),
             pair_key(launch->site, launch->tensor_operator),
-            pair_key(is_sampled[i] || launch->join ? i : 0, launch->is_unmeasured)};
+            pair_key(is_sampled[i] ? i : 0, launch->join * 2 + launch->is_unmeasured)};
         uint32_t *row = number_map_slot(&rows, hash_bytes(key, sizeof key));
         if (*row)
             add_launch(profile, &presums->launches.at[*row - 1], i);

@@ -20,7 +20,7 @@ enum {
     PRESUM_LEAST_COUNT = 1 << 15
 };
 
-/* Launches that differ only in their times and figures. One with samples or a join is alone. */
+/* Launches that differ only in their times and figures. One with samples is alone. */
 struct launch_sum {
     uint32_t first;
     uint32_t count;

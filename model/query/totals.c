@@ -90,12 +90,14 @@ static double get_recorded(const struct profile *profile, const double *totals, 
     if (!is_recorded(metric))
         return NAN;
     const double *slot = &totals[metric->slot];
-    if (metric->combine == COMBINE_MEAN)
-        return slot[0] / slot[1];
-    /* Samples that are shared among launches must add up to a whole number again. */
-    const bool is_nearly_whole = profile->tasks.count > 1 && metric->unit != UNIT_SECONDS &&
-                                 fabs(*slot - round(*slot)) < *slot * ROUNDING_ERROR;
-    return is_nearly_whole ? round(*slot) : *slot;
+    const double amount = metric->combine == COMBINE_MEAN ? slot[0] / slot[1] : *slot;
+    /* Samples that are shared among launches must add up to a whole number again, and a mean of
+     * 100% must not slip under a threshold there. */
+    const bool may_be_whole = metric->combine == COMBINE_MEAN ? metric->unit == UNIT_PERCENT
+                                                              : metric->unit != UNIT_SECONDS;
+    const bool is_nearly_whole = profile->tasks.count > 1 && may_be_whole &&
+                                 fabs(amount - round(amount)) < amount * ROUNDING_ERROR;
+    return is_nearly_whole ? round(amount) : amount;
 }
 
 static double divide(double above, double below)

@@ -174,6 +174,19 @@ class Figures(unittest.TestCase):
             self.assertAlmostEqual(joined["values"][name] / own["values"][name], factor, msg=name)
         self.assertEqual((joined["text"], joined["sections"]), (own["text"], own["sections"]))
 
+    def test_launches_that_are_summed_ahead_keep_their_figures(self):
+        launches = [(NAIVE, LARGE, 4000 + 7 * i) for i in range(20)]
+        few, many = ((trace(*launches, steps=steps), kernel_report()) for steps in (1, 1700))
+        (one,), (repeated,) = kernels(*few), kernels(*many)
+        for name in "limiter", "occupancy_limiter", "cause":
+            self.assertEqual(repeated[name], one[name], name)
+        self.assertEqual(repeated["values"]["theoretical_occupancy"], 100)
+        for name, factor in ("gpu_time", 1700), ("instructions", 1700), ("occupancy", 1), ("l1_hit_rate", 1):
+            self.assertAlmostEqual(repeated["values"][name] / one["values"][name] / factor, 1, msg=name)
+        for (place, time), (same_place, all_time) in zip(times(*few, by="source-line"), times(*many, by="source-line"), strict=True):
+            self.assertEqual(place, same_place)
+            self.assertAlmostEqual(all_time, 1700 * time, delta=1700)
+
     def test_a_gain_becomes_seconds_of_the_run(self):
         ranks = [trace((NAIVE, LARGE, 4000), rank=rank) for rank in range(2)]
         advice = kernels(*ranks, kernel_report())[0]["advice"][0]
