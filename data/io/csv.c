@@ -12,6 +12,7 @@ enum {
     MAX_ROW_BYTES = MAX_ROW_MEGABYTES * 1024 * 1024,
     MAX_PLAIN_BYTES = 4096, /* bounds the search where lines end in a bare CR */
     RELEASE_BYTES = 16 * 1024 * 1024,
+    SHORT_HEADER_BYTES = 512,
     NAME_HASHES = 8192,
 };
 
@@ -278,12 +279,18 @@ static bool find_header(struct csv *csv)
 {
     struct csv_state *state = csv->state;
     struct header_sieve sieve;
-    sieve_open(&sieve, string_or(state->needed[0], "*"));
-    while (state->next < state->end) {
+    bool has_sieve = false;
+    for (const size_t start = state->next; state->next < state->end;) {
         csv->header_offset = csv->row_offset = state->next;
         size_t size = 0;
         const char *line = take_line(csv, &size);
-        if (size > MAX_ROW_BYTES || !sieve_passes(&sieve, line, line + size) ||
+        /* The first line is mostly the header, and costs less to try than the sieve does to open.
+         */
+        if (!has_sieve && (csv->row_offset > start || size > SHORT_HEADER_BYTES)) {
+            sieve_open(&sieve, string_or(state->needed[0], "*"));
+            has_sieve = true;
+        }
+        if (size > MAX_ROW_BYTES || (has_sieve && !sieve_passes(&sieve, line, line + size)) ||
             memchr(line, '\0', size))
             continue;
         for (const char *delimiter = delimiters; *delimiter; delimiter++) {

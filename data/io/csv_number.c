@@ -19,7 +19,7 @@ enum marks {
 bool csv_is_absent(const char *text)
 {
     static const char *const words[] = {"", "-", "N/A", "#N/A", "NA", "null", "NaN", "-NaN"};
-    for (size_t i = 0; text && i < COUNT_OF(words); i++)
+    for (size_t i = 0; text && !isdigit((unsigned char)*text) && i < COUNT_OF(words); i++)
         if (strcasecmp(text, words[i]) == 0)
             return true;
     return !text;

@@ -30,7 +30,8 @@ static bool is_digit(char character)
 static size_t separator_length(const char *at, char mark)
 {
     static const char *const separators[] = {".", ",", " ", "'", "\u00a0", "\u202f", "\u2009"};
-    for (size_t i = 0; *at && *at != mark && i < COUNT_OF(separators); i++)
+    for (size_t i = 0;
+         *at && *at != mark && !isalpha((unsigned char)*at) && i < COUNT_OF(separators); i++)
         if (string_starts_with(at, separators[i]))
             return strlen(separators[i]);
     return 0;

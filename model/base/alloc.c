@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 enum {
+    FIRST_CAPACITY = 8,
     LARGE_SIZE = 3 << 20,
     LEAST_PAGE_SIZE = 4096,
     HUGE_PAGE_SIZE = 2 << 20,
@@ -130,7 +131,9 @@ void *vec_grow(void *items, uint32_t *capacity, size_t needed, size_t size)
 {
     if (needed >= UINT32_MAX)
         alloc_fail();
-    const size_t doubled = MAX((size_t)*capacity * 2, 8);
+    /* A short list skips a step: to move it costs more than the room. */
+    const size_t doubled =
+        MAX((size_t)*capacity * (*capacity == FIRST_CAPACITY ? 4 : 2), FIRST_CAPACITY);
     *capacity = (uint32_t)MIN(MAX(needed, doubled), UINT32_MAX - 1);
     const size_t bytes = *capacity * size;
     if (!items && bytes > HUGE_PAGE_SIZE / 2) {

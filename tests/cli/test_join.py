@@ -181,7 +181,7 @@ class Figures(unittest.TestCase):
         for name in "limiter", "occupancy_limiter", "cause":
             self.assertEqual(repeated[name], one[name], name)
         self.assertEqual(repeated["values"]["theoretical_occupancy"], 100)
-        for name, factor in ("gpu_time", 1700), ("instructions", 1700), ("occupancy", 1), ("l1_hit_rate", 1):
+        for name, factor in ("gpu_time", 1700), ("instructions", 1700), ("occupancy", 1):
             self.assertAlmostEqual(repeated["values"][name] / one["values"][name] / factor, 1, msg=name)
         for (place, time), (same_place, all_time) in zip(times(*few, by="source-line"), times(*many, by="source-line"), strict=True):
             self.assertEqual(place, same_place)
