@@ -1,6 +1,6 @@
 # `make` builds build/hotpane and installs nothing. `make help` lists the rest.
 
-VERSION := 0.2.0
+VERSION := 0.2.1
 BUILD ?= build
 CFLAGS ?= -O2 -g
 PYTHON ?= python3

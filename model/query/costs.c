@@ -304,10 +304,12 @@ static uint32_t sole_launch(const struct stream *stream)
     const struct profile *profile = stream->profile;
     for (uint32_t i = 0; i < stream->scope->filter_count; i++) {
         const struct filter *filter = &stream->scope->filters[i];
-        if (filter->key == BY_LAUNCH && filter->match == MATCH_ID && !filter->is_negated &&
-            filter->id < profile->launches.count && !stream->pools.count &&
+        /* Several names of one key would be alternatives. */
+        const uint32_t launch =
+            filter->is_negated || filter->match == MATCH_NAME ? 0 : filter_launch(filter);
+        if (launch && launch < profile->launches.count && !stream->pools.count &&
             profile->joins.count <= 1)
-            return (uint32_t)filter->id;
+            return launch;
     }
     return 0;
 }

@@ -8,12 +8,30 @@ enum answer {
     YES,
 };
 
+uint32_t filter_launch(const struct filter *filter)
+{
+    if (filter->key != BY_LAUNCH || filter->is_through)
+        return 0;
+    if (filter->match == MATCH_ID)
+        return filter->id <= UINT32_MAX ? (uint32_t)filter->id : 0;
+    if ((filter->match != MATCH_KEY && filter->match != MATCH_NAME) ||
+        !isdigit((unsigned char)*filter->text) || (filter->text[0] == '0' && filter->text[1]))
+        return 0;
+    char *end = NULL;
+    const unsigned long long number = strtoull(filter->text, &end, 10);
+    return !*end && number < UINT32_MAX ? (uint32_t)number + 1 : 0;
+}
+
 bool sieve_matches(struct sieve *sieve, uint32_t filter, const struct cost *cost)
 {
     const struct filter *wanted = &sieve->scope->filters[filter];
     const uint64_t id = cost_id(sieve->profile, cost, wanted->key);
     if (wanted->match == MATCH_ID)
         return id == wanted->id;
+    /* Millions of launches would each be spelt out, and remembered. */
+    const uint32_t launch = wanted->key == BY_LAUNCH ? filter_launch(wanted) : 0;
+    if (launch)
+        return id == launch;
     uint32_t *answer = number_map_slot(&sieve->rows[filter], id);
     if (*answer == NOT_ASKED) {
         const struct place place = cost_place(sieve->profile, cost);

@@ -32,6 +32,8 @@ void sieve_free(struct sieve *sieve);
 /* By stack: whether the filter takes one of its frames, as the scope shows them. Free it. */
 bool *stacks_having(const struct profile *profile, const struct scope *scope,
                     const struct filter *filter);
+/* The one launch that it names, negated or not; none for any other filter. */
+uint32_t filter_launch(const struct filter *filter);
 /* Whether the filters may take only a part of a kernel. */
 bool scope_filters_code(const struct profile *profile, const struct scope *scope);
 /* Whether what a scope makes of a sample depends on its callers. */

@@ -2,7 +2,7 @@
 
 import unittest
 
-from support import new_directory, screen
+from support import hotspots, new_directory, screen
 
 BY_LAUNCH = "2gjjjjj<Enter>"
 
@@ -43,3 +43,10 @@ class Longest(unittest.TestCase):
 
     def test_a_launch_opens_into_its_own_cost(self):
         self.assertRegex(selected(self.many, "lj"), "usual +50.0 us")
+
+    def test_a_filter_on_launches_takes_just_those_named(self):
+        self.assertIn("1 of 1 ", screen(self.many, keys=BY_LAUNCH + "jx"))
+        self.assertIn("Launch 49999 ", selected(self.many, "jx"))
+        for filters, expected in (["launch=7", "launch=0"], [7, 0]), (["launch=07"], []), (["launch=50001"], []):
+            rows = hotspots(self.many, "launch", *(word for each in filters for word in ("--filter", each)))
+            self.assertEqual([row["launch"] for row in rows], expected)
