@@ -209,8 +209,7 @@ static void lend_notes(struct profile *profile, const struct matching *matching)
         *number_map_slot(&takers, pair_key(source->run, source->task)) = match->task;
         *number_map_slot(&takers, pair_key(0, source->task)) = match->task;
     }
-    for (struct note *note = profile->notes.at;
-         profile->notes.count && note < profile->notes.at + profile->notes.count; note++) {
+    for (struct note *note = profile->notes.at; note < VEC_END(&profile->notes); note++) {
         const uint32_t task = number_map_get(&takers, pair_key(note->run, note->task));
         note->run = task ? 0 : note->run;
         note->task = task ? task : note->task;

@@ -65,7 +65,7 @@ ORDER(by_address, struct symbol, RISING(start), FALLING(is_sized), FALLING(end),
 
 uint32_t symbol_table_alias_count(const struct symbol_table *table, const struct symbol *first)
 {
-    const struct symbol *end = table->symbols.at + table->symbols.count;
+    const struct symbol *end = VEC_END(&table->symbols);
     uint32_t count = 1;
     while (first + count < end && first[count].start == first->start)
         count++;

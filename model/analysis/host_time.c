@@ -307,7 +307,7 @@ static void enter_spans(struct host *host, struct ledger *ledger)
         const int64_t start = span->parent ? MAX(span->start, parent->start) : span->start;
         const int64_t end = span->parent ? MIN(span->end, parent->end) : span->end;
         for (struct watch *watch = thread->watches.at;
-             start < end && watch && watch < thread->watches.at + thread->watches.count; watch++) {
+             start < end && watch && watch < VEC_END(&thread->watches); watch++) {
             const double idle =
                 (double)intervals_covered_near(&watch->spells, start, end, &watch->hint);
             own[watch->column][span->stack] += idle;
@@ -382,14 +382,13 @@ static void enter_samples(const struct host *host, struct ledger *ledger, enum s
     }
     double unnamed = 0;
     for (struct ledger_entry *entry = ledger->entries.at;
-         found.count >= FEWEST_SAMPLES && entry < ledger->entries.at + ledger->entries.count;
-         entry++)
+         found.count >= FEWEST_SAMPLES && entry < VEC_END(&ledger->entries); entry++)
         if (is_unnamed(profile, entry, id))
             unnamed += entry->seconds;
     /* A thread that was blocked took no samples, and that time keeps no name. */
     const double named = fmin(unnamed, sampled);
     for (struct ledger_entry *entry = ledger->entries.at;
-         named > 0 && entry < ledger->entries.at + ledger->entries.count; entry++) {
+         named > 0 && entry < VEC_END(&ledger->entries); entry++) {
         if (is_unnamed(profile, entry, id)) {
             entry->seconds *= 1 - named / unnamed;
             entry->in_slow_steps *= 1 - named / unnamed;

@@ -162,8 +162,7 @@ void joins_weigh_advice(struct profile *profile)
     struct ledger *ledger = NULL;
     verdict_judge(profile, NULL, &ledger, &arena);
     double *seconds = kernel_seconds(profile, ledger);
-    for (struct note *note = profile->notes.at; note < profile->notes.at + profile->notes.count;
-         note++)
+    for (struct note *note = profile->notes.at; note < VEC_END(&profile->notes); note++)
         note->saved_seconds = note->task && !note->run ? seconds[note->task] * note->gain / 100 : 0;
     free(seconds);
     ledger_free(ledger);

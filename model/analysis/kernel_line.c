@@ -82,7 +82,7 @@ static void weigh_lines(struct tally *tally, const struct table *table,
                         const struct term_metrics *metrics, const struct diagnosis *diagnosis)
 {
     const struct profile *profile = tally->profile;
-    for (const struct row *row = table->rows.at; row < table->rows.at + table->rows.count; row++) {
+    for (const struct row *row = table->rows.at; row < VEC_END(&table->rows); row++) {
         const struct frame own = row->place.frame;
         const struct terms terms = terms_read(metrics, row->totals);
         const double fault = fault_in(diagnosis, terms.at);

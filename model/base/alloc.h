@@ -103,6 +103,9 @@ __attribute__((returns_nonnull)) void *vec_grow(void *items, uint32_t *capacity,
 #define VEC_PUSH(vec, ...) \
     (VEC_RESERVE(vec, 1), (vec)->at[(vec)->count] = (__VA_ARGS__), (vec)->count++)
 
+/* To add even 0 to the NULL of an empty one is undefined. */
+#define VEC_END(vec) ((vec)->at ? (vec)->at + (vec)->count : (vec)->at)
+
 #define VEC_FREE(vec) \
     (free((vec)->at), (vec)->at = NULL, (void)((vec)->count = (vec)->capacity = 0))
 #define VEC_SORT(vec, compare, context) \

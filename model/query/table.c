@@ -148,8 +148,7 @@ static uint32_t count_threads(const struct table *table)
     struct table *threads = table_by(profile, &scope, BY_THREAD);
     uint32_t count = 0;
     bool has_stray = false;
-    for (const struct row *row = threads->rows.at; row < threads->rows.at + threads->rows.count;
-         row++) {
+    for (const struct row *row = threads->rows.at; row < VEC_END(&threads->rows); row++) {
         const bool has_cost = totals_get(profile, row->totals, profile->primary) > 0;
         count += has_cost;
         has_stray |= has_cost && !row->id;

@@ -191,13 +191,13 @@ static void measure_exposure(struct profile *profile, const enum work_kind *kind
         work_of(profile, devices, i)->communicated_until = INT64_MIN;
     }
     marks_sort(&marks);
-    for (const struct mark *mark = marks.at; mark < marks.at + marks.count; mark++) {
+    for (const struct mark *mark = marks.at; mark < VEC_END(&marks); mark++) {
         const enum work_kind kind = kinds[profile->launches.at[mark->row].task];
         if (kind == WORK_KERNEL || kind == WORK_FILL)
             intervals_cover(&work_of(profile, devices, mark->row)->computing, mark->start,
                             mark->end);
     }
-    for (const struct mark *mark = marks.at; mark < marks.at + marks.count; mark++) {
+    for (const struct mark *mark = marks.at; mark < VEC_END(&marks); mark++) {
         const struct launch *launch = &profile->launches.at[mark->row];
         struct device_work *device = work_of(profile, devices, mark->row);
         if (kinds[launch->task] != WORK_COLLECTIVE ||

@@ -235,8 +235,7 @@ static struct node *find_among_callers(struct grid *grid, int step)
         if (flame_matches(grid, roots.at[i]))
             VEC_PUSH(&found, roots.at[i]);
     flame_lay_out(grid, LEVELS_SEARCHED);
-    for (const struct flame_box *box = flame->boxes.at; box < flame->boxes.at + flame->boxes.count;
-         box++)
+    for (const struct flame_box *box = flame->boxes.at; box < VEC_END(&flame->boxes); box++)
         if (box->node && box->level > 1 && flame_matches(grid, box->node))
             VEC_PUSH(&found, box->node);
     uint32_t chosen = 0;

@@ -18,8 +18,7 @@ static void add_columns(const struct profile *profile, struct report_table *tabl
         is_known[table->values.at[i].metric] = true;
     for (uint32_t i = table->rows.count; i-- > 0;)
         *row_slot(&rows, &table->rows.at[i], table->keys) = i + 1;
-    for (const struct report_row *own = view->rows.at; own < view->rows.at + view->rows.count;
-         own++) {
+    for (const struct report_row *own = view->rows.at; own < VEC_END(&view->rows); own++) {
         uint32_t *slot = row_slot(&rows, own, table->keys);
         const uint32_t index = *slot ? *slot - 1 : VEC_PUSH(&table->rows, *own);
         struct report_row *row = &table->rows.at[index];
@@ -49,10 +48,10 @@ void report_join_views(const struct profile *profile, table_list *tables)
     for (uint32_t i = tables->count; i-- > 0;) {
         struct report_table *view = &tables->at[i];
         struct report_table *table = tables->at;
-        while (table < tables->at + tables->count &&
+        while (table < VEC_END(tables) &&
                !(is_list(table) && table->cost == METRIC_CPU_TIME && table->keys == view->keys))
             table++;
-        if (!is_list(view) || view->cost == METRIC_CPU_TIME || table == tables->at + tables->count)
+        if (!is_list(view) || view->cost == METRIC_CPU_TIME || table == VEC_END(tables))
             continue;
         add_columns(profile, table, view);
         report_table_free(view);
