@@ -1,7 +1,6 @@
 #include "data/io/csv.h"
 
 #include <ctype.h>
-#include <endian.h>
 #include <limits.h>
 
 #include "data/io/csv_state.h"
@@ -240,12 +239,8 @@ static uint32_t hash_cell(const struct header_sieve *sieve, const char **at, con
 static void sieve_open(struct header_sieve *sieve, const char *names)
 {
     *sieve = (struct header_sieve){.letters_hashed = SIZE_MAX};
-    /* Eight at a time. */
-    for (unsigned byte = 0; byte <= UCHAR_MAX; byte += sizeof(uint64_t)) {
-        const uint64_t first = byte | (byte >= '@' ? 'a' - 'A' : 0);
-        const uint64_t letters = htole64(first * 0x0101010101010101U + 0x0706050403020100U);
-        memcpy(&sieve->letters[byte], &letters, sizeof letters);
-    }
+    for (unsigned byte = 0; byte <= UCHAR_MAX; byte++)
+        sieve->letters[byte] = (uint8_t)(byte | (byte >= 'A' ? 'a' - 'A' : 0));
     memset(sieve->letters, 0, '!');
     sieve->letters['_'] = sieve->letters['-'] = sieve->letters['"'] = 0;
     for (const char *delimiter = delimiters; *delimiter; delimiter++)
@@ -284,8 +279,7 @@ static bool find_header(struct csv *csv)
         csv->header_offset = csv->row_offset = state->next;
         size_t size = 0;
         const char *line = take_line(csv, &size);
-        /* The first line is mostly the header, and costs less to try than the sieve does to open.
-         */
+        /* The first line is mostly the header, and to try it costs less than a sieve. */
         if (!has_sieve && (csv->row_offset > start || size > SHORT_HEADER_BYTES)) {
             sieve_open(&sieve, string_or(state->needed[0], "*"));
             has_sieve = true;

@@ -7,6 +7,7 @@
 
 #include "data/io/cursor.h"
 #include "data/io/database_image.h"
+#include "model/base/map.h"
 #include "model/base/path.h"
 #include "model/base/text.h"
 
@@ -40,7 +41,7 @@ struct connection {
     int64_t nanoseconds_left;
     int64_t checked_at;
     int64_t heap;
-    struct text views; /* their names, each followed by a NUL */
+    struct bytes_map views; /* by name, in lower case */
     struct visit visit;
 };
 
@@ -122,13 +123,22 @@ static int open_path(const char *path, sqlite3 **database)
     return status;
 }
 
+static uint32_t *view_slot(struct connection *connection, const char *name)
+{
+    char *key = alloc_string(name);
+    for (char *at = key; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    uint32_t *slot = bytes_map_slot(&connection->views, key, strlen(key));
+    free(key);
+    return slot;
+}
+
 static int note_view(void *context, int count, char **cells, char **names)
 {
     struct connection *connection = context;
     (void)count;
     (void)names;
-    text_add_bytes(&connection->views, string_or(cells[0], ""),
-                   strlen(string_or(cells[0], "")) + 1);
+    *view_slot(connection, string_or(cells[0], "")) = true;
     return 0;
 }
 
@@ -158,7 +168,7 @@ void database_close(sqlite3 *database)
     if (connection) {
         sqlite3_progress_handler(database, 0, NULL, NULL);
         change_heap_limit(-connection->heap);
-        text_free(&connection->views);
+        bytes_map_free(&connection->views);
         free(connection);
     }
     sqlite3_close_v2(database);
@@ -245,11 +255,7 @@ static struct connection *connection_of(sqlite3 *database)
 
 static bool has_view(sqlite3 *database, const char *name)
 {
-    const struct text *views = &connection_of(database)->views;
-    for (size_t at = 0; at < views->length; at += strlen(views->bytes + at) + 1)
-        if (sqlite3_stricmp(views->bytes + at, name) == 0)
-            return true;
-    return false;
+    return *view_slot(connection_of(database), name);
 }
 
 bool database_has_table(sqlite3 *database, const char *table)

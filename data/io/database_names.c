@@ -59,8 +59,7 @@ static void add_name(struct cursor cell, struct text *names)
     text_add_char(names, '\n');
 }
 
-/* SQLite opens no such file. Its number of pages holds only if it was written with the last change.
- */
+/* SQLite opens no such file. The number of pages holds only if it is as new as the last change. */
 static bool is_cut_short(struct cursor file, uint64_t page_size)
 {
     return cursor_peek(file, CHANGE_COUNT_AT, 4) == cursor_peek(file, PAGE_COUNT_CHANGE_AT, 4) &&

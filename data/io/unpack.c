@@ -62,13 +62,14 @@ static struct archive *open_archive(const struct input *input)
 }
 
 /* To ask libarchive costs more than to read a small file. These are the first bytes of gzip, xz,
- * zstd, bzip2 and zip, and a digit of tar's checksum, whichever way that is padded. */
+ * zstd, bzip2 and zip, the start of a frame that zstd skips, and a digit of tar's checksum,
+ * whichever way that is padded. */
 static bool may_be_packed(const struct input *input)
 {
-    static const char firsts[] = "\x1f\xfd(BP";
+    static const uint8_t firsts[] = {0x1f, 0xfd, '(', 'B', 'P'};
     const uint8_t *data = input->data;
     return input->size &&
-           (memchr(firsts, data[0], strlen(firsts)) ||
+           (memchr(firsts, data[0], sizeof firsts) ||
             (input->size > 3 && memcmp(data + 1, "\x2a\x4d\x18", 3) == 0) ||
             (input->size >= TAR_HEADER_SIZE && memchr(data, '\0', TAR_HEADER_SIZE) &&
              (isdigit(data[TAR_CHECKSUM_AT]) || isdigit(data[TAR_CHECKSUM_AT + 5]))));
