@@ -87,6 +87,9 @@ class Leaving(unittest.TestCase):
     def test_ctrl_z_gives_the_terminal_back_and_fg_takes_it_again(self):
         with job(BEFORE, "--mouse") as terminal:
             terminal.wait_for_screen(dump())
+            # ncurses ignores Ctrl-Z while it writes a frame, and for a moment after.
+            status = Path(f"/proc/{os.tcgetpgrp(terminal.outer)}/status")
+            terminal.wait_until(lambda: not int(re.search(r"SigIgn:\s+(\w+)", status.read_text())[1], 16) >> signal.SIGTSTP - 1 & 1)
             terminal.send("\x1a")
             terminal.wait_for("suspended")
             self.assertEqual(terminal.modes_left_on(), set())
