@@ -25,13 +25,15 @@ struct cached_kind {
 struct launch_likes {
     const struct launch_sum *sums;
     const uint32_t *rows; /* NULL if each stands for itself */
+    uint32_t sum_count;
 };
 
 static inline struct launch_likes cache_launch_likes(const struct profile *profile)
 {
     const struct presums *presums = profile->cache ? &profile->cache->presums : NULL;
     return presums && presums->launches.count
-               ? (struct launch_likes){presums->launches.at, presums->launch_row_of.at}
+               ? (struct launch_likes){presums->launches.at, presums->launch_row_of.at,
+                                       presums->launches.count}
                : (struct launch_likes){0};
 }
 

@@ -321,11 +321,12 @@ static void stream_launches(struct stream *stream)
         profile->cache ? &profile->cache->presums : &(struct presums){0};
     uint32_t sole = sole_launch(stream);
     const index_list *chosen = sole ? &(index_list){&sole, 1} : stream->launches;
-    for (uint32_t i = 0; chosen && i < chosen->count; i++)
-        if (takes_launch(stream, chosen->at[i]))
-            stream_launch(stream, chosen->at[i], NULL);
-    if (chosen)
+    if (chosen) {
+        for (uint32_t i = 0; i < chosen->count; i++)
+            if (takes_launch(stream, chosen->at[i]))
+                stream_launch(stream, chosen->at[i], NULL);
         return;
+    }
     if (stream->sums_launches && presums->launches.count) {
         for (uint32_t i = 0; i < presums->launches.count &&
                              pace_goes_on(profile, "Adding up", i, presums->launches.count);

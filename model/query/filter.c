@@ -29,7 +29,7 @@ bool sieve_matches(struct sieve *sieve, uint32_t filter, const struct cost *cost
     if (wanted->match == MATCH_ID)
         return id == wanted->id;
     /* Millions of launches would each be spelt out, and remembered. */
-    const uint32_t launch = wanted->key == BY_LAUNCH ? filter_launch(wanted) : 0;
+    const uint32_t launch = filter_launch(wanted);
     if (launch)
         return id == launch;
     uint32_t *answer = number_map_slot(&sieve->rows[filter], id);

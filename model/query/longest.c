@@ -20,6 +20,7 @@ ORDER(in_order, uint32_t, COMPARE(*a, *b))
 
 struct search {
     const struct profile *profile;
+    struct launch_likes likes;
     uint8_t *standings; /* by pre-sum */
     VEC(struct candidate) candidates;
     uint32_t count; /* of the launches in scope */
@@ -33,7 +34,7 @@ static void note_sum(void *context, const struct cost *cost)
     const bool has_time =
         profile->tasks.at[launch->task].kind == TASK_KERNEL && !launch->is_unmeasured;
     if (cost->is_launch)
-        search->standings[cache_launch_likes(profile).rows[cost->launch]] =
+        search->standings[search->likes.rows[cost->launch]] =
             has_time ? WITH_GPU_TIME : WITHOUT_GPU_TIME;
 }
 
@@ -52,13 +53,14 @@ static void scan_launches(struct search *search, struct time_range range)
 {
     const struct profile *profile = search->profile;
     const struct launch *launches = profile->launches.at;
-    const struct launch_likes likes = cache_launch_likes(profile);
+    const struct launch_likes likes = search->likes;
     const uint32_t end = profile->launches.count;
     struct candidate least = {0};
     uint32_t count = 0;
     for (uint32_t i = 1; i < end && pace_goes_on(profile, "Ranking launches", i, end); i++) {
         const struct launch *launch = &launches[i];
         const enum standing standing = search->standings[likes.rows[i]];
+        /* With no range, the launch itself must stay unread. */
         if (!standing || (range.is_set && !time_range_takes(profile, &range, launch->track,
                                                             launch->is_timed, launch->start)))
             continue;
@@ -81,18 +83,19 @@ static void scan_launches(struct search *search, struct time_range range)
 static bool can_choose(const struct profile *profile, const struct query *query)
 {
     const struct scope *scope = &query->scope;
-    return profile->launches.count > LONGEST_FROM_COUNT && cache_launch_likes(profile).rows &&
-           profile->primary == METRIC_GPU_TIME && !query_estimates_time(profile, query) &&
-           !scope->is_per_launch && !scope->prefers_steps && !scope_filters_by(scope, BY_LAUNCH) &&
+    return profile->launches.count > LONGEST_FROM_COUNT && profile->primary == METRIC_GPU_TIME &&
+           !query_estimates_time(profile, query) && !scope->is_per_launch &&
+           !scope->prefers_steps && !scope_filters_by(scope, BY_LAUNCH) &&
            !scope_filters_by(scope, BY_STEP);
 }
 
 struct table *table_of_longest(const struct profile *profile, const struct scope *scope)
 {
     const struct query query = {*scope, {{BY_LAUNCH}, 1}};
-    if (!can_choose(profile, &query))
+    const struct launch_likes likes = cache_launch_likes(profile);
+    if (!likes.rows || !can_choose(profile, &query))
         return table_query(profile, &query);
-    struct search search = {profile, alloc_zeroed(profile->cache->presums.launches.count, 1)};
+    struct search search = {profile, likes, alloc_zeroed(likes.sum_count, 1)};
     struct scope untimed = *scope;
     untimed.range.is_set = false;
     costs_each_by(profile, &untimed, false, &(struct grouping){0}, note_sum, &search);

@@ -71,8 +71,7 @@ void outline_free(struct outline *outline);
  * outlive the pair. */
 struct outline *outline_borrow(struct profile_pair *pair, enum outline_kind kind,
                                const struct scope *scope, const struct grouping *grouping);
-/* A Bottom-up outline whose first level may leave launches out. It holds only in its first order.
- */
+/* A Bottom-up outline whose first level may leave launches out. It must keep its first order. */
 struct outline *outline_borrow_abridged(struct profile_pair *pair, const struct scope *scope,
                                         const struct grouping *grouping);
 /* How many it leaves out. */

@@ -267,11 +267,11 @@ void presums_free(struct presums *presums)
 static uint32_t count_ranks(const struct profile *profile)
 {
     bool *has_cost = alloc_zeroed(profile->runs.count, sizeof *has_cost);
-    const struct presums *presums = &profile->cache->presums;
+    const struct launch_likes likes = cache_launch_likes(profile);
     const struct track *tracks = profile->tracks.at;
-    for (uint32_t i = 0; i < presums->launches.count; i++)
-        has_cost[tracks[profile->launches.at[presums->launches.at[i].first].track].run] = true;
-    for (uint32_t i = 1; !presums->launches.count && i < profile->launches.count; i++)
+    for (uint32_t i = 0; i < likes.sum_count; i++)
+        has_cost[tracks[profile->launches.at[likes.sums[i].first].track].run] = true;
+    for (uint32_t i = 1; !likes.sum_count && i < profile->launches.count; i++)
         has_cost[tracks[profile->launches.at[i].track].run] = true;
     const struct sample_range rows = presum_rows(profile, PRESUM_BY_TRACK);
     for (uint32_t i = 0; i < rows.count; i++)

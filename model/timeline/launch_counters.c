@@ -84,7 +84,7 @@ static void list_metrics(struct launch_counters *counters)
 static bool may_be_on_launches(const struct profile *profile, uint32_t metric)
 {
     const struct launch_likes likes = cache_launch_likes(profile);
-    for (uint32_t i = 0; likes.rows && i < profile->cache->presums.launches.count; i++)
+    for (uint32_t i = 0; i < likes.sum_count; i++)
         if (!isnan(likes.sums[i].totals
                        ? totals_get(profile, likes.sums[i].totals, metric)
                        : launch_counter_value(profile, likes.sums[i].first, metric)))

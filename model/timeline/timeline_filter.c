@@ -10,7 +10,6 @@ struct keeper {
     const struct profile *profile;
     struct sieve *sieve;
     struct kept_rows rows;
-    uint32_t answer_count;
     bool *leads;               /* by span: to a launch that is kept */
     struct number_map tasks;   /* by task and run, for samples that name no launch */
     struct number_map joins;   /* by join and host stack, for lent samples */
@@ -34,10 +33,8 @@ static void keep_cost(void *context, const struct cost *cost)
 {
     struct keeper *keeper = context;
     const struct profile *profile = keeper->profile;
-    const struct kept_launches launches = keeper->rows.launches;
     if (cost->launch)
-        launches.answers[launches.answer_of ? launches.answer_of[cost->launch] : cost->launch] =
-            true;
+        *kept_answer(keeper->rows.launches, cost->launch) = true;
     if (cost->sample && !keeper->rows.is_by_sums)
         keeper->rows.samples[cost->sample - profile->samples.at] = true;
     else if (cost->sample && !cost->task)
@@ -65,10 +62,11 @@ static void keep_launches(struct keeper *keeper)
     const struct profile *profile = keeper->profile;
     const struct kept_launches kept = keeper->rows.launches;
     const bool has_lenders = keeper->tasks.count || keeper->joins.count;
-    const struct launch_sum *sums = cache_launch_likes(profile).sums;
-    for (uint32_t i = kept.answer_of ? 0 : 1; has_lenders && i < keeper->answer_count; i++)
-        kept.answers[i] =
-            kept.answers[i] || keeps_through_samples(keeper, kept.answer_of ? sums[i].first : i);
+    const struct launch_likes likes = cache_launch_likes(profile);
+    const uint32_t count = kept.answer_of ? likes.sum_count : profile->launches.count;
+    for (uint32_t i = kept.answer_of ? 0 : 1; has_lenders && i < count; i++)
+        kept.answers[i] = kept.answers[i] ||
+                          keeps_through_samples(keeper, kept.answer_of ? likes.sums[i].first : i);
     for (uint32_t i = 1; profile->spans.count > 1 && i < profile->launches.count; i++)
         if (launch_is_kept(kept, i))
             keeper->leads[profile->launches.at[i].call] = true;
@@ -112,15 +110,13 @@ struct kept_rows kept_rows_find(struct sieve *sieve)
         return (struct kept_rows){0};
     const bool is_by_sums = !scope_needs_times(scope) && !scope_filters_by(scope, BY_LAUNCH);
     const uint32_t *sum_of = is_by_sums ? cache_launch_likes(profile).rows : NULL;
-    const uint32_t count =
-        sum_of ? profile->cache->presums.launches.count : profile->launches.count;
+    const uint32_t count = sum_of ? cache_launch_likes(profile).sum_count : profile->launches.count;
     struct keeper keeper = {profile,
                             sieve,
                             {{alloc_zeroed(count, sizeof(bool)), sum_of},
                              alloc_zeroed(profile->spans.count, sizeof(bool)),
                              alloc_zeroed(profile->samples.count, sizeof(bool)),
                              is_by_sums},
-                            count,
                             alloc_zeroed(profile->spans.count, sizeof(bool))};
     if (keeper.rows.is_by_sums)
         costs_each_by(profile, scope, false, &(struct grouping){0}, keep_cost, &keeper);

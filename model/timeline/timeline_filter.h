@@ -10,9 +10,14 @@ struct kept_launches {
     const uint32_t *answer_of; /* by launch: its pre-sum; NULL if each has its own */
 };
 
+static inline bool *kept_answer(struct kept_launches kept, uint32_t launch)
+{
+    return &kept.answers[kept.answer_of ? kept.answer_of[launch] : launch];
+}
+
 static inline bool launch_is_kept(struct kept_launches kept, uint32_t launch)
 {
-    return !kept.answers || kept.answers[kept.answer_of ? kept.answer_of[launch] : launch];
+    return !kept.answers || *kept_answer(kept, launch);
 }
 
 /* By row. All are NULL if there are no filters. */

@@ -146,7 +146,7 @@ static void add_launches(struct layout *layout)
     const uint32_t end = profile->launches.count;
     const uint32_t *sum_of = cache_launch_likes(profile).rows;
     struct route *routes =
-        alloc_zeroed(sum_of ? profile->cache->presums.launches.count : 1, sizeof *routes);
+        alloc_zeroed(MAX(cache_launch_likes(profile).sum_count, 1), sizeof *routes);
     int64_t *bars = alloc_zeroed(profile->runs.count, sizeof *bars);
     int64_t length = timeline->length;
     uint32_t rows[BLOCK + BEYOND + LOOK_AHEAD];
@@ -365,8 +365,7 @@ static void survey_launches(struct layout *layout)
     const struct launch_likes likes = cache_launch_likes(profile);
     const struct kept_launches kept = layout->kept.launches;
     const bool by_sums = likes.rows && (!kept.answers || kept.answer_of);
-    const uint32_t count =
-        by_sums ? profile->cache->presums.launches.count : profile->launches.count;
+    const uint32_t count = by_sums ? likes.sum_count : profile->launches.count;
     for (uint32_t i = by_sums ? 0 : 1; i < count; i++) {
         const uint32_t first = by_sums ? likes.sums[i].first : i;
         const struct launch *launch = &profile->launches.at[first];
